@@ -1,0 +1,3 @@
+from qmind_ros.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The COBRA filter, its kernels and its encoder."""

@@ -1,0 +1,18 @@
+"""What the filter concludes at one frame: the ROS-free form of the `Belief` message."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Estimate(NamedTuple):
+    stamp_ns: int
+    person: str
+    episode: int
+    elapsed: float  # seconds since the episode's first frame
+    probabilities: Sequence[float]
+    coherence: float = 0.0
+    entropy: float = 0.0  # of the probabilities, in bits
+    missing_inputs: tuple[str, ...] = ()
+    episode_ended: bool = False  # if so, this repeats the episode's last frame
+    position: tuple[float, float, float] | None = None
+    position_frame: str = ""

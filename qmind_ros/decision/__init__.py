@@ -1,0 +1,1 @@
+"""From a belief to watching, asking or acting."""

@@ -1,0 +1,1 @@
+"""A simulated person, and the run that shows it."""

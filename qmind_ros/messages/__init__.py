@@ -1,0 +1,1 @@
+"""Results as ROS messages, for nodes and written bags alike."""

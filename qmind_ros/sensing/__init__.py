@@ -1,0 +1,1 @@
+"""The task's inputs: from messages to frames, episodes and people."""

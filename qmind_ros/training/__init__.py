@@ -1,0 +1,1 @@
+"""Fitting, selection, scores and the report."""
