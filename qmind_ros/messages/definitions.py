@@ -1,0 +1,14 @@
+"""The text of this package's own message definitions, with no ROS needed."""
+
+from functools import cache
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+@cache
+def own_definitions() -> dict[str, str]:
+    """The text of each `.msg` file, by type name, such as `qmind_ros/msg/Belief`."""
+    # An installation has the files beside the generated classes; a checkout has them at its top.
+    files = sorted(_PACKAGE.glob("msg/*.msg")) or sorted(_PACKAGE.parent.glob("msg/*.msg"))
+    return {f"qmind_ros/msg/{file.stem}": file.read_text(encoding="utf-8") for file in files}
