@@ -1,0 +1,69 @@
+"""The simulated person's trials as MCAP bags with label files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
+
+from qmind_ros.demo.person import RATE, TRIAL_SECONDS, Motion, Person, Plan
+from qmind_ros.files import atomic_write
+
+HAND_TOPIC, GAZE_TOPIC = "/hand/pose", "/head/gaze"
+PAUSE_SECONDS = 0.9  # between trials; longer than the task's episode_gap
+FIRST_STAMP_NS = 1_700_000_000 * 10**9
+
+_STORE = get_typestore(Stores.ROS2_JAZZY)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A plan, and when in its bag it is carried out."""
+
+    plan: Plan
+    start_ns: int
+
+    @property
+    def end_ns(self) -> int:
+        return self.start_ns + round(TRIAL_SECONDS * 1e9)
+
+
+def record(path: Path, person: Person, plans: Sequence[Plan]) -> list[Trial]:
+    """Write the bag `path` and the labels beside it."""
+    spacing_ns = round((TRIAL_SECONDS + PAUSE_SECONDS) * 1e9)
+    trials = [Trial(plan, FIRST_STAMP_NS + i * spacing_ns) for i, plan in enumerate(plans)]
+    with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
+        connections = {}
+        for trial in trials:
+            for topic, stamp_ns, message in _messages(person.perform(trial.plan), trial.start_ns):
+                kind = message.__msgtype__
+                if topic not in connections:
+                    connections[topic] = writer.add_connection(topic, kind, typestore=_STORE)
+                writer.write(connections[topic], stamp_ns, _STORE.serialize_cdr(message, kind))
+    _write_labels(path.with_name(f"{path.name}.labels.csv"), trials)
+    return trials
+
+
+def _messages(motion: Motion, start_ns: int) -> Iterator[tuple[str, int, Any]]:
+    def geometry(name: str, *fields: object) -> Any:
+        return _STORE.types[f"geometry_msgs/msg/{name}"](*fields)
+
+    upright = geometry("Quaternion", 0.0, 0.0, 0.0, 1.0)
+    for index, (hand, gaze) in enumerate(zip(motion.hand, motion.gaze, strict=True)):
+        stamp_ns = start_ns + index * 10**9 // RATE
+        stamp = _STORE.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
+        header = _STORE.types["std_msgs/msg/Header"](stamp, "base_link")
+        pose = geometry("Pose", geometry("Point", *hand), upright)
+        yield HAND_TOPIC, stamp_ns, geometry("PoseStamped", header, pose)
+        yield GAZE_TOPIC, stamp_ns, geometry("Vector3Stamped", header, geometry("Vector3", *gaze))
+
+
+def _write_labels(path: Path, trials: Sequence[Trial]) -> None:
+    rows = ["start,end,intent"]
+    for trial in trials:
+        start = (trial.start_ns - FIRST_STAMP_NS) / 1e9
+        rows.append(f"{start:.1f},{start + TRIAL_SECONDS:.1f},{trial.plan.intent}")
+    with atomic_write(path) as scratch:
+        scratch.write_text("\n".join(rows) + "\n")

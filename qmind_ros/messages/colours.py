@@ -1,0 +1,22 @@
+"""One colour for each intent, the same in rviz, the terminal and the report."""
+
+# Okabe and Ito's colours for colour-blind eyes, without black; then more from Paul Tol's schemes.
+_PALETTE = (
+    "#E69F00",
+    "#56B4E9",
+    "#009E73",
+    "#F0E442",
+    "#CC79A7",
+    "#0072B2",
+    "#D55E00",
+    "#BBBBBB",
+    "#44BB99",
+    "#FFAABB",
+    "#999933",
+    "#AA4499",
+)
+
+
+def intent_colour(index: int) -> str:
+    """The colour, as #RRGGBB, of the intent at this place in the task's list."""
+    return _PALETTE[index % len(_PALETTE)]
