@@ -1,0 +1,136 @@
+"""Running a node: the ROS context, the executor, signals and the QoS of our topics."""
+
+import importlib
+import signal
+import sys
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
+from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
+from rclpy.task import Future
+from rclpy.timer import Timer
+
+from qmind_ros.errors import QmindError
+from qmind_ros.messages.results import MessageMaker
+
+# Beliefs, decisions, questions and answers. Best-effort subscribers are served too.
+RELIABLE = QoSProfile(depth=1000)
+# Commitments and static transforms, which a subscriber that starts late must still learn of.
+LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# For those who only look: it hears every publisher, and holds none of them up.
+BEST_EFFORT = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+_OVERRIDABLE = QoSOverridingOptions(
+    (QoSPolicyKind.DEPTH, QoSPolicyKind.DURABILITY, QoSPolicyKind.RELIABILITY)
+)
+_STOP_CHECK_SECONDS = 0.1
+
+
+def message_class(type_name: str) -> type:
+    """The class of a type such as `sensor_msgs/msg/Imu`."""
+    package, _, name = type_name.rpartition("/")
+    try:
+        return getattr(importlib.import_module(package.replace("/", ".")), name)
+    except (ImportError, AttributeError):
+        raise QmindError(
+            f"The message type {type_name} is not installed. "
+            f"Install {type_name.partition('/')[0]}, and source its workspace."
+        ) from None
+
+
+MESSAGES = MessageMaker(message_class, partial(array, "d"))
+
+
+def advertise(node: Node, kind: type, topic: str, qos: QoSProfile = RELIABLE) -> Publisher:
+    """A publisher whose QoS the `qos_overrides` parameters can change."""
+    return node.create_publisher(kind, topic, _copy(qos), qos_overriding_options=_OVERRIDABLE)
+
+
+def subscribe(
+    node: Node, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = RELIABLE
+) -> Subscription:
+    """A subscription whose QoS the `qos_overrides` parameters can change."""
+    return node.create_subscription(
+        kind, topic, callback, _copy(qos), qos_overriding_options=_OVERRIDABLE
+    )
+
+
+def _copy(qos: QoSProfile) -> QoSProfile:
+    """rclpy writes overrides into the profile that it is given."""
+    return QoSProfile(depth=qos.depth, reliability=qos.reliability, durability=qos.durability)
+
+
+def wall_timer(node: Node, seconds: float, callback: Callable[[], None]) -> Timer:
+    """A timer that also runs while simulated time stands still."""
+    return node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+@contextmanager
+def ros_context(arguments: Sequence[str] | None = None) -> Iterator[None]:
+    """rclpy, started from `arguments` or else the command line, with signals left to Python."""
+    try:
+        rclpy.init(
+            args=None if arguments is None else list(arguments),
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
+    except RuntimeError as error:
+        raise QmindError(f"ROS cannot start. Check the arguments: {error}") from None
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()
+
+
+def make_executor() -> Executor:
+    """The events executor where rclpy has one, for it takes under half the CPU of the default."""
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:
+        return SingleThreadedExecutor()
+    return EventsExecutor()
+
+
+def spin(node: Node, until: Callable[[], bool] = lambda: False) -> None:
+    """Serve the node's callbacks until SIGINT, SIGTERM or `until()`, asked ten times a second."""
+    signals: list[int] = []
+    # The handlers stay afterwards, so that a second signal cannot break into the tidying up.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    executor = make_executor()
+    executor.add_node(node)
+    try:
+        while not signals and not until():
+            executor.spin_until_future_complete(Future(), timeout_sec=_STOP_CHECK_SECONDS)
+    finally:
+        executor.remove_node(node)
+        executor.shutdown()
+
+
+def run_node(make_node: Callable[[], Node], arguments: Sequence[str] | None = None) -> int:
+    """The `main` of a node. It ends early once the node sets an attribute `exit_code`."""
+    try:
+        with ros_context(arguments):
+            node = make_node()
+            try:
+                spin(node, until=lambda: getattr(node, "exit_code", None) is not None)
+            finally:
+                node.destroy_node()
+            return getattr(node, "exit_code", None) or 0
+    except QmindError as error:
+        print(f"qmind: {error}", file=sys.stderr)
+        return 1
+    finally:
+        # Python restores the default handlers as it exits, but leaves an ignored signal ignored.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
