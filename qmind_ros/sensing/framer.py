@@ -1,0 +1,265 @@
+"""Messages in, frames out. The nodes, replay and training all go through this."""
+
+import dataclasses
+import itertools
+from math import hypot
+from typing import Any
+
+from qmind_ros.errors import QmindError
+from qmind_ros.sensing.frames import SECOND, Event
+from qmind_ros.sensing.health import InputHealth
+from qmind_ros.sensing.history import History
+from qmind_ros.sensing.layout import TF_TOPICS, TF_TYPE, Layout
+from qmind_ros.sensing.names import absolute, person_in
+from qmind_ros.sensing.readers import Columns, UnusableMessage, Values
+from qmind_ros.sensing.source import LARGEST_VALUE, Source
+from qmind_ros.sensing.spec import SensingSpec
+from qmind_ros.sensing.tf import TfSampler
+from qmind_ros.sensing.timeline import LEAST_JUMP_NS, SteadyClock, Timeline
+from qmind_ros.sensing.track import Timing, Track
+
+MOST_PEOPLE = 1000
+_MOST_ROUTES = 8192
+_LEAST_BACKLOG_NS = 5 * SECOND
+_SWEEP_NS = SECOND // 10
+
+_OUT_OF_ORDER = "its stamp is repeated or out of order"
+_OTHER_CLOCK = "its stamp is far behind the other inputs': are they on one clock?"
+_OTHER_TYPE = "it lacks the fields that it had in training"
+_CROWD = f"more than {MOST_PEOPLE} people are present"
+
+# The input, the person, the stamp, the columns, their values, and the TF frame that they are in.
+_Sample = tuple[Source, str, int, Columns, Values, str]
+
+
+class Framer:
+    """Turns messages into each person's frames and episodes. It never reads a clock.
+
+    A relative topic of the task lies in `namespace`.
+    """
+
+    def __init__(self, spec: SensingSpec, layout: Layout, namespace: str = "") -> None:
+        if layout.input_names != tuple(each.name for each in spec.inputs):
+            raise QmindError("The model's inputs are not those of its task. Train it again.")
+        self._sources = {
+            each.name: Source(index, each, layout, each.is_personal or not spec.has_people)
+            for index, each in enumerate(spec.inputs)
+        }
+        self._patterns = [
+            (absolute(source.spec.topic, namespace), source)
+            for source in self._sources.values()
+            if source.spec.topic
+        ]
+        self._routes: dict[str, list[tuple[Source, str]]] = {}
+        self._tf = TfSampler(spec.inputs) if any(each.tf for each in spec.inputs) else None
+        delay_ns = round(layout.max_delay * SECOND)
+        self._timing = Timing(
+            period_ns=SECOND / layout.rate,
+            gap_ns=round(spec.episode_gap * SECOND),
+            delay_ns=delay_ns,
+            backlog_ns=max(_LEAST_BACKLOG_NS, 2 * delay_ns),
+        )
+        self._clock = SteadyClock()
+        self._timeline: Timeline[Source, _Sample] = Timeline(
+            max(LEAST_JUMP_NS, delay_ns), lambda source: source.drops.update([_OUT_OF_ORDER])
+        )
+        self._numbers = itertools.count(1)
+        self._tracks: dict[str, Track] = {}
+        self._shared = self._shared_histories()
+        self._sweep_ns = 0
+        self._last_end: tuple[int, str] | None = None
+
+    @property
+    def people(self) -> list[str]:
+        """Those who are in an episode now."""
+        return [person for person, track in self._tracks.items() if track.episode]
+
+    @property
+    def topic_patterns(self) -> dict[str, str]:
+        """The message type of each topic that is read. A name may hold {person}."""
+        patterns = {pattern: source.layout.message_type for pattern, source in self._patterns}
+        return patterns | dict.fromkeys(TF_TOPICS if self._tf else (), TF_TYPE)
+
+    def wanted_type(self, topic: str) -> str | None:
+        """The message type to read on `topic`, or None if no input comes from it."""
+        if self._tf and topic in TF_TOPICS:
+            return TF_TYPE
+        routes = self._route(topic)
+        return routes[0][0].layout.message_type if routes else None
+
+    def push(self, topic: str, message: Any, received_ns: int) -> list[Event]:
+        """Take a message, from rclpy or rosbags, and give the frames that it completes."""
+        clock_ns = self._clock.read(received_ns)
+        events: list[Event] = []
+        if clock_ns > self._sweep_ns:
+            self._sweep(clock_ns, events)
+        if self._tf and topic in TF_TOPICS:
+            self._push_tf(self._tf, message, topic != "/tf", received_ns, clock_ns, events)
+        for source, person in self._routes.get(topic) or self._route(topic):
+            try:
+                columns, values = source.read(message)
+            except (UnusableMessage, AttributeError, TypeError) as error:
+                self._count(source, clock_ns)
+                source.drops[str(error) if type(error) is UnusableMessage else _OTHER_TYPE] += 1
+                continue
+            if values:
+                self._count(source, clock_ns)
+                stamp_ns, frame_id = stamp_of(message, received_ns)
+                if not source.spec.use_header_stamp:
+                    stamp_ns = received_ns
+                self._offer((source, person, stamp_ns, columns, values, frame_id), clock_ns, events)
+        return events
+
+    def push_episode_end(self, message: Any, received_ns: int) -> list[Event]:
+        """Take an EpisodeEnd message. Samples stamped before it still join the old episode."""
+        clock_ns = self._clock.read(received_ns)
+        stamp_ns, _ = stamp_of(message, received_ns)
+        events: list[Event] = []
+        if (stamp_ns, message.person) != self._last_end:
+            for track in self._tracks_of(message.person):
+                track.end_at(stamp_ns, clock_ns, events)
+        return events
+
+    def end_episode(self, stamp_ns: int, person: str = "") -> list[Event]:
+        """End one person's episode, or everyone's, at once.
+
+        An EpisodeEnd message with this stamp is then taken as the record of it, not as another.
+        """
+        self._last_end = stamp_ns, person
+        events: list[Event] = []
+        for track in self._tracks_of(person):
+            track.end(events)
+        return events
+
+    def tick(self, now_ns: int) -> list[Event]:
+        """Let time pass: stop waiting for late inputs, and end the episodes that fell silent."""
+        events: list[Event] = []
+        self._sweep(self._clock.read(now_ns), events)
+        return events
+
+    def finish(self) -> list[Event]:
+        """End every episode, as at the end of a bag."""
+        events: list[Event] = []
+        for track in self._tracks.values():
+            track.end(events)
+        self._tracks.clear()
+        self._shared = self._shared_histories()
+        return events
+
+    def health(self, now_ns: int) -> list[InputHealth]:
+        clock_ns = self._clock.read(now_ns)
+        report = []
+        for source in self._sources.values():
+            health = source.health(clock_ns)
+            if self._tf and source.spec.tf and health.silent:
+                health = dataclasses.replace(health, hint=self._tf.why_silent(source.spec))
+            report.append(health)
+        return report
+
+    def _route(self, topic: str) -> list[tuple[Source, str]]:
+        if topic not in self._routes:
+            if len(self._routes) == _MOST_ROUTES:
+                self._routes.clear()
+            matches = ((s, person_in(absolute(topic), pattern)) for pattern, s in self._patterns)
+            self._routes[topic] = [(s, person) for s, person in matches if person is not None]
+        return self._routes[topic]
+
+    def _push_tf(
+        self,
+        tf: TfSampler,
+        message: Any,
+        static: bool,
+        received_ns: int,
+        clock_ns: int,
+        events: list[Event],
+    ) -> None:
+        for spec, person, stamp_ns, values in tf.push(message, static, received_ns):
+            source = self._sources[spec.name]
+            self._count(source, clock_ns)
+            frame_id = spec.tf[0].replace("{person}", person) if spec.tf else ""
+            self._offer((source, person, stamp_ns, None, values, frame_id), clock_ns, events)
+
+    @staticmethod
+    def _count(source: Source, clock_ns: int) -> None:
+        source.messages += 1
+        source.arrivals.append(clock_ns)
+
+    def _offer(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
+        source, stamp_ns = sample[0], sample[2]
+        if self._timeline.admits(source, stamp_ns, clock_ns):
+            self._store(sample, clock_ns, events)
+        elif self._timeline.hold(source, stamp_ns, sample) or not self.people:
+            back, held = self._timeline.jump(clock_ns)
+            if back:
+                events += self.finish()
+            for sample in held:
+                if self._timeline.admits(sample[0], sample[2], clock_ns):
+                    self._store(sample, clock_ns, events)
+                else:
+                    sample[0].drops[_OUT_OF_ORDER] += 1
+
+    def _store(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
+        source, person, stamp_ns, columns, values, frame_id = sample
+        try:
+            clean = hypot(*values) < LARGEST_VALUE
+        except TypeError:
+            clean = False
+        row = values if clean else source.mask_invalid(values)
+        if not source.leads:
+            if not self._shared[source.index].add(stamp_ns, columns, row):
+                source.drops[_OUT_OF_ORDER] += 1
+            for each in self._tracks.values():
+                each.release(clock_ns, events)
+            return
+        track = self._tracks.get(person) or self._new_track(person)
+        if track is None:
+            source.drops[_CROWD] += 1
+            return
+        track.expire(stamp_ns, clock_ns, events)
+        history = track.histories[source.index]
+        if stamp_ns < track.emitted_ns:
+            if track.episode and stamp_ns < track.emitted_ns - self._timing.backlog_ns:
+                source.drops[_OTHER_CLOCK] += 1
+                return
+            source.late += 1
+        if history.add(stamp_ns, columns, row):
+            history.frame_id = frame_id
+            track.advance(stamp_ns, source.slack_ns, clock_ns, events)
+        else:
+            source.late -= stamp_ns < track.emitted_ns
+            source.drops[_OUT_OF_ORDER] += 1
+
+    def _history(self, source: Source) -> History:
+        return History(source, self._timing.backlog_ns + self._timing.delay_ns)
+
+    def _shared_histories(self) -> dict[int, History]:
+        """Those of inputs that belong to no one, such as the robot's own joints among people."""
+        sources = self._sources.values()
+        return {s.index: self._history(s) for s in sources if not s.spec.is_personal}
+
+    def _new_track(self, person: str) -> Track | None:
+        if len(self._tracks) == MOST_PEOPLE:
+            return None
+        histories = [self._shared.get(s.index) or self._history(s) for s in self._sources.values()]
+        track = self._tracks[person] = Track(person, histories, self._timing, self._numbers)
+        return track
+
+    def _tracks_of(self, person: str) -> list[Track]:
+        return [track for name, track in self._tracks.items() if person in ("", name) or not name]
+
+    def _sweep(self, clock_ns: int, events: list[Event]) -> None:
+        self._sweep_ns = clock_ns + _SWEEP_NS
+        for track in list(self._tracks.values()):
+            track.expire(track.newest_ns, clock_ns, events)
+            if clock_ns - track.heard_clock_ns > self._timing.gap_ns:
+                del self._tracks[track.person]
+
+
+def stamp_of(message: Any, received_ns: int) -> tuple[int, str]:
+    """A message's stamp and TF frame. With no header, or a zero stamp, it is the receive time."""
+    try:
+        header = message.header
+        stamp = header.stamp
+        return stamp.sec * SECOND + stamp.nanosec or received_ns, header.frame_id
+    except AttributeError:
+        return received_ns, ""

@@ -1,0 +1,30 @@
+"""What sensing hands to the model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+SECOND = 10**9
+
+
+class Frame(NamedTuple):
+    """Every input of one person at one time."""
+
+    stamp_ns: int
+    person: str  # empty when the task has no {person}
+    episode: int  # counts from 1, over all people
+    values: np.ndarray  # (m,) float64, NaN where missing
+    missing_inputs: tuple[str, ...] = ()
+    position: tuple[float, float, float] | None = None
+    position_frame: str = ""
+
+
+class EpisodeEnd(NamedTuple):
+    """Follows an episode's last frame, and has that frame's stamp."""
+
+    stamp_ns: int
+    person: str
+    episode: int
+
+
+Event = Frame | EpisodeEnd

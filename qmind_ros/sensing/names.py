@@ -1,0 +1,50 @@
+"""Names in a task file: topics and TF frames that may hold {person}, and paths to fields."""
+
+import re
+
+from qmind_ros.errors import QmindError
+
+PERSON = "{person}"
+MOST_PATH_STEPS = 32
+Step = str | int | slice
+
+_INDEX = r"-?\d{1,9}"
+_STEP = re.compile(
+    rf"(?:^|\.)([A-Za-z]\w*)|\[({_INDEX})\]|\[({_INDEX})?:({_INDEX})?(?::([1-9]\d{{0,8}})?)?\]",
+    re.ASCII,
+)
+
+
+def person_in(name: str, pattern: str) -> str | None:
+    """The id that makes `pattern` into `name`: empty if it has no {person}, None if none does."""
+    before, marker, after = pattern.partition(PERSON)
+    if not marker:
+        return "" if name == pattern else None
+    person = name[len(before) : len(name) - len(after)]
+    return person if person and "/" not in person and before + person + after == name else None
+
+
+def absolute(topic: str, namespace: str = "") -> str:
+    if topic.startswith("/"):
+        return topic
+    return "/" + f"{namespace.strip('/')}/{topic}".lstrip("/")
+
+
+def parse_path(path: str) -> list[Step]:
+    """The steps of a path such as `poses[0].position` or `data[2:5]`."""
+    text, at = path.replace(" ", ""), 0
+    steps: list[Step] = []
+    while at < len(text):
+        match = _STEP.match(text, at)
+        if not match or len(steps) == MOST_PATH_STEPS:
+            raise QmindError(
+                f"'{path}' is not a path to a field. Write it like pose.position, axes[0] "
+                "or data[2:5]."
+            )
+        name, index, *bounds = match.groups()
+        if name or index:
+            steps.append(name or int(index))
+        else:
+            steps.append(slice(*(int(bound) if bound else None for bound in bounds)))
+        at = match.end()
+    return steps

@@ -1,0 +1,63 @@
+"""One input while it runs: how it is read, how long its samples count, and its tallies."""
+
+import math
+from collections import Counter, deque
+
+from qmind_ros.sensing.frames import SECOND
+from qmind_ros.sensing.health import InputHealth
+from qmind_ros.sensing.layout import InputLayout, Layout
+from qmind_ros.sensing.readers import Values, make_reader
+from qmind_ros.sensing.spec import InputSpec
+
+LARGEST_VALUE = 1e30
+TIMEOUT_PERIODS = 3
+LEAST_TIMEOUT = 0.2
+_SLACK_PERIODS = 0.1
+_RATE_WINDOW = 50
+
+
+class Source:
+    def __init__(self, index: int, spec: InputSpec, layout: Layout, leads: bool) -> None:
+        own: InputLayout = layout.inputs[index]
+        self.index = index
+        self.spec = spec
+        self.name = spec.name
+        self.layout = own
+        self.leads = leads  # whether it starts episodes and keeps them going
+        self.read = make_reader(own)
+        self.blank = (math.nan,) * len(own.features)
+        timeout = spec.timeout or max(TIMEOUT_PERIODS * own.period, LEAST_TIMEOUT)
+        self.timeout_ns = round(timeout * SECOND)
+        # A stamp this close to a frame's time counts as that time, so jitter costs no period.
+        self.slack_ns = round(_SLACK_PERIODS * min(own.period, 1 / layout.rate) * SECOND)
+        self.arrivals: deque[int] = deque(maxlen=_RATE_WINDOW)
+        self.messages = self.invalid = self.late = 0
+        self.drops: Counter[str] = Counter()
+
+    def mask_invalid(self, values: Values) -> Values | None:
+        """The values with NaN for each that is no measurement; None if that is all of them."""
+        # rclpy gives a `byte` field as bytes, and rosbags as a number.
+        numbers = [value[0] if isinstance(value, bytes) else value for value in values]
+        valid = [abs(number) < LARGEST_VALUE for number in numbers]
+        self.invalid += not all(valid)
+        if not any(valid):
+            return None
+        return [number if ok else math.nan for number, ok in zip(numbers, valid, strict=True)]
+
+    def health(self, clock_ns: int) -> InputHealth:
+        arrivals = self.arrivals
+        age_ns = max(0, clock_ns - arrivals[-1]) if arrivals else None
+        silent = age_ns is None or age_ns > self.timeout_ns
+        span_ns = 0 if silent else arrivals[-1] - arrivals[0]
+        return InputHealth(
+            name=self.name,
+            origin=self.spec.origin,
+            messages=self.messages,
+            rate=(len(arrivals) - 1) * SECOND / span_ns if span_ns > 0 else 0.0,
+            usual_rate=1 / self.layout.period,
+            age=None if age_ns is None else age_ns / SECOND,
+            silent=silent,
+            invalid=self.invalid,
+            late=self.late,
+            drops=dict(self.drops),
+        )

@@ -1,0 +1,210 @@
+"""The pose of one TF frame in another, for every person, from /tf and /tf_static."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from qmind_ros.errors import suggest
+from qmind_ros.sensing.frames import SECOND
+from qmind_ros.sensing.names import PERSON, person_in
+from qmind_ros.sensing.poses import Pose, compose, interpolate, invert, pose_of, rotation_features
+from qmind_ros.sensing.spec import InputSpec
+from qmind_ros.sensing.timeline import LEAST_JUMP_NS
+
+MOST_TF_FRAMES = 10_000
+HISTORY_NS = 10 * SECOND
+
+TfSample = tuple[InputSpec, str, int, Sequence[float]]  # the input, person, stamp and values
+
+
+@dataclass(eq=False, slots=True)
+class _Link:
+    """A frame's recent poses in its parent. A static link has one pose and no stamps."""
+
+    parent: str
+    stamps: list[int]
+    poses: list[Pose]
+    received_ns: int
+
+    def add(self, stamp_ns: int, pose: Pose) -> None:
+        stamps = self.stamps
+        if stamp_ns > stamps[-1]:
+            stamps.append(stamp_ns)
+            self.poses.append(pose)
+            if stamp_ns - stamps[0] > 2 * HISTORY_NS:
+                old = bisect_left(stamps, stamp_ns - HISTORY_NS) - 1
+                del stamps[:old], self.poses[:old]
+        elif stamp_ns < stamps[-1] - LEAST_JUMP_NS:
+            self.stamps, self.poses = [stamp_ns], [pose]
+
+    def pose_at(self, stamp_ns: int) -> Pose:
+        stamps = self.stamps
+        if not stamps or stamp_ns == stamps[-1]:
+            return self.poses[-1]
+        after = bisect_left(stamps, stamp_ns)
+        if stamps[after] == stamp_ns:
+            return self.poses[after]
+        share = (stamp_ns - stamps[after - 1]) / (stamps[after] - stamps[after - 1])
+        return interpolate(self.poses[after - 1], self.poses[after], share)
+
+
+@dataclass(eq=False, slots=True)
+class _Chain:
+    """The links from one input's two frames, for one person, up to their common ancestor."""
+
+    spec: InputSpec
+    person: str
+    ends: tuple[str, str]
+    frames: list[str] = field(default_factory=list)  # those whose links it depends on
+    reference_side: list[_Link] = field(default_factory=list)
+    target_side: list[_Link] = field(default_factory=list)
+    moving: list[_Link] = field(default_factory=list)  # the first sets the times of samples
+    sampled_ns: int = -1
+
+    def sample(self, samples: list[TfSample]) -> None:
+        """Add a sample for each new stamp of the first moving link that all the others cover."""
+        if not self.moving:
+            return
+        stamps = self.moving[0].stamps
+        if stamps[-1] < self.sampled_ns - LEAST_JUMP_NS:
+            self.sampled_ns = -1
+        first, last = self.sampled_ns + 1, stamps[-1]
+        for link in self.moving[1:]:
+            first, last = max(first, link.stamps[0]), min(last, link.stamps[-1])
+        for stamp_ns in stamps[bisect_left(stamps, first) : bisect_right(stamps, last)]:
+            self.sampled_ns = stamp_ns
+            samples.append((self.spec, self.person, stamp_ns, self._values(stamp_ns)))
+
+    def _values(self, stamp_ns: int) -> Sequence[float]:
+        pose = _climb(self.target_side, stamp_ns)
+        if self.reference_side:
+            pose = compose(invert(_climb(self.reference_side, stamp_ns)), pose)
+        fields = self.spec.fields
+        position = pose[:3] if "position" in fields else ()
+        return position + rotation_features(*pose[3:]) if "orientation" in fields else position
+
+
+def _climb(links: Sequence[_Link], stamp_ns: int) -> Pose:
+    pose = None
+    for link in links:
+        step = link.pose_at(stamp_ns)
+        pose = compose(step, pose) if pose else step
+    return pose or (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+
+
+class TfSampler:
+    """Keeps the TF tree, and turns each of its messages into samples of the TF inputs."""
+
+    def __init__(self, inputs: Sequence[InputSpec]) -> None:
+        self._inputs = [(spec, spec.tf) for spec in inputs if spec.tf]
+        self._links: dict[str, _Link] = {}
+        self._chains: dict[tuple[str, str], _Chain] = {}
+        self._chains_at: dict[str, dict[_Chain, None]] = {}
+        self._tidied_ns = 0
+
+    def push(self, message: Any, static: bool, received_ns: int) -> list[TfSample]:
+        if abs(received_ns - self._tidied_ns) > HISTORY_NS:
+            self._forget_silent_links(received_ns)
+        touched: dict[_Chain, None] = {}
+        for transform in message.transforms:
+            header = transform.header
+            child, parent = transform.child_frame_id.lstrip("/"), header.frame_id.lstrip("/")
+            stamp_ns = header.stamp.sec * SECOND + header.stamp.nanosec or received_ns
+            pose, link = pose_of(transform.transform), self._links.get(child)
+            if link and link.parent == parent and link.stamps and not static:
+                link.add(stamp_ns, pose)
+                link.received_ns = received_ns
+            elif child != parent:
+                self._attach(
+                    child, _Link(parent, [] if static else [stamp_ns], [pose], received_ns)
+                )
+            if chains := self._chains_at.get(child):
+                touched.update(chains)
+
+        samples: list[TfSample] = []
+        for chain in touched:
+            chain.sample(samples)
+        return samples
+
+    def why_silent(self, spec: InputSpec) -> str:
+        """The cause and the remedy, for a TF input that gives no samples."""
+        known = sorted({*self._links, *(link.parent for link in self._links.values())})
+        for pattern in spec.tf or ():
+            if all(person_in(frame, pattern) is None for frame in known):
+                return f"TF has no frame '{pattern}'. {suggest(pattern, known)}"
+        chains = [chain for chain in self._chains.values() if chain.spec is spec]
+        if any(chain.moving for chain in chains):
+            return "the links between its frames have no time in common. Check their stamps."
+        if any(chain.target_side or chain.reference_side for chain in chains):
+            return "its frames are fixed to each other. Choose a frame that moves."
+        return "its frames are not connected. Is /tf_static there too?"
+
+    def _attach(self, child: str, link: _Link) -> None:
+        if child not in self._links and len(self._links) >= MOST_TF_FRAMES:
+            self._detach(min(self._links, key=self._worth))
+        self._links[child] = link
+        for chain in list(self._chains_at.get(child, ())):
+            self._route(chain)
+        for spec, (reference, target) in self._inputs:
+            for frame in (child, link.parent):
+                for pattern in (target, reference):
+                    person = person_in(frame, pattern)
+                    known = person is None or (spec.name, person) in self._chains
+                    if person is not None and not known and bool(person) == spec.is_personal:
+                        ends = reference.replace(PERSON, person), target.replace(PERSON, person)
+                        self._chains[spec.name, person] = _Chain(spec, person, ends)
+                        self._route(self._chains[spec.name, person])
+
+    def _worth(self, frame: str) -> tuple[bool, int]:
+        """Links that no moving chain uses go first, and of those the longest silent."""
+        used = any(chain.moving for chain in self._chains_at.get(frame, ()))
+        return used, self._links[frame].received_ns
+
+    def _forget_silent_links(self, now_ns: int) -> None:
+        clock_ran = 0 < self._tidied_ns < now_ns
+        for frame, link in list(self._links.items()):
+            if not clock_ran:
+                link.received_ns = now_ns
+            elif link.stamps and link.received_ns < self._tidied_ns:
+                self._detach(frame)
+        self._tidied_ns = now_ns
+
+    def _detach(self, frame: str) -> None:
+        del self._links[frame]
+        for chain in list(self._chains_at.get(frame, ())):
+            self._route(chain)
+            if chain.person and not any(chain.person in e and e in self._links for e in chain.ends):
+                self._watch(chain, [])
+                del self._chains[chain.spec.name, chain.person]
+
+    def _route(self, chain: _Chain) -> None:
+        reference, target = (self._ancestry(end) for end in chain.ends)
+        common = next((frame for frame in target if frame in reference), None)
+        if common is None:
+            chain.reference_side, chain.target_side = [], []
+        else:
+            reference, target = reference[: reference.index(common)], target[: target.index(common)]
+            chain.reference_side = [self._links[frame] for frame in reference]
+            chain.target_side = [self._links[frame] for frame in target]
+        sides = chain.target_side + chain.reference_side
+        if chain.spec.tf and PERSON in chain.spec.tf[0] and PERSON not in chain.spec.tf[1]:
+            sides = chain.reference_side + chain.target_side
+        chain.moving = [link for link in sides if link.stamps]
+        self._watch(chain, list(dict.fromkeys(reference + target)))
+
+    def _ancestry(self, frame: str) -> list[str]:
+        line = {frame: None}
+        while (link := self._links.get(frame)) and link.parent not in line:
+            frame = link.parent
+            line[frame] = None
+        return list(line)
+
+    def _watch(self, chain: _Chain, frames: list[str]) -> None:
+        for frame in chain.frames:
+            del self._chains_at[frame][chain]
+            if not self._chains_at[frame]:
+                del self._chains_at[frame]
+        chain.frames = frames
+        for frame in frames:
+            self._chains_at.setdefault(frame, {})[chain] = None
