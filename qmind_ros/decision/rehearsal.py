@@ -1,0 +1,101 @@
+"""Play labelled trials through the real decider, with a simulated person to answer it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qmind_ros.belief.estimate import Estimate
+from qmind_ros.decision.answers import AnswerModel, History, draw_answer
+from qmind_ros.decision.decider import Decider
+from qmind_ros.decision.episodes import HeldOut, cut_trials
+from qmind_ros.decision.events import OPEN, Answer, Commitment, Question
+from qmind_ros.decision.policy import Policy
+from qmind_ros.decision.spec import MOST_ASKS, DecisionSpec
+from qmind_ros.decision.stopping import delay_cost
+
+
+@dataclass
+class Outcome:
+    """How one trial went."""
+
+    action: str = ""  # the first commitment; empty if there was none
+    seconds: float = 0.0  # until then, or the whole trial
+    asks: int = 0
+    retractions: int = 0
+    wrong: bool = False  # some commitment, other than the fallback, was not the cheapest action
+    cost: float = 0.0  # regret of the first commitment + delay and questions until then
+    doubt: float = 0.0  # the most that the robot had at any commitment but the fallback
+    answers: History = ()
+
+
+def rehearse(
+    spec: DecisionSpec,
+    policy: Policy,
+    episodes: Sequence[HeldOut],
+    seed: int = 0,
+    person: AnswerModel | None = None,
+) -> list[Outcome]:
+    """The outcome of each labelled trial. `person` answers at once; by default, as was learned."""
+    rng, decider = np.random.default_rng(seed), Decider(spec, policy)
+    trials = [trial for trial in cut_trials(episodes, policy.pace) if trial.labels.max() >= 0]
+    return [play(decider, trial, rng.random(MOST_ASKS), person) for trial in trials]
+
+
+def play(
+    decider: Decider, trial: HeldOut, luck: np.ndarray, person: AnswerModel | None = None
+) -> Outcome:
+    """Play one trial. `luck` has a uniform number for each answer, so that runs can be compared."""
+    spec, outcome = decider.spec, Outcome(seconds=float(trial.elapsed[-1]))
+    person = person or decider.policy.answers
+    standing: Commitment | None = None
+    frames = zip(*(column.tolist() for column in trial[:3]), strict=True)
+    for elapsed, belief, truth in frames:
+        now_ns = round(elapsed * 1e9)
+        for event in decider.on_estimate(Estimate(now_ns, "", 0, elapsed, belief), now_ns)[:-1]:
+            if isinstance(event, Commitment):
+                _score(outcome, event, spec, truth)
+                standing = None if event.retracted else event
+            elif isinstance(event, Question) and event.state == OPEN:
+                intent = truth if truth >= 0 else int(np.argmax(belief))
+                option = _reply(outcome, event, spec, person, intent, luck)
+                decider.on_answer(Answer(now_ns, event.id, "", option), now_ns)
+    decider.on_estimate(Estimate(now_ns, "", 0, elapsed, belief, episode_ended=True), now_ns)
+    if standing and not standing.fallback and not decider.policy.pace.streams:
+        outcome.wrong |= _regret(spec, standing, truth) > 0  # a change of mind that was missed
+    outcome.cost += delay_cost(spec, decider.policy.pace) * outcome.seconds
+    return outcome
+
+
+def _regret(spec: DecisionSpec, commitment: Commitment, truth: int) -> float:
+    return float(spec.regrets[spec.acts.index(commitment.action), truth]) if truth >= 0 else 0.0
+
+
+def _score(outcome: Outcome, commitment: Commitment, spec: DecisionSpec, truth: int) -> None:
+    if commitment.retracted:
+        outcome.retractions += 1
+        return
+    regret = _regret(spec, commitment, truth)
+    if not outcome.action:
+        outcome.action, outcome.seconds = commitment.action, commitment.elapsed
+        outcome.cost += regret
+    if not commitment.fallback:
+        outcome.wrong |= regret > 0
+        outcome.doubt = max(outcome.doubt, 1 - commitment.confidence)
+
+
+def _reply(
+    outcome: Outcome,
+    question: Question,
+    spec: DecisionSpec,
+    person: AnswerModel,
+    intent: int,
+    luck: np.ndarray,
+) -> str:
+    asked = [known.name for known in spec.questions].index(question.name)
+    option = draw_answer(person, outcome.answers, asked, intent, luck[outcome.asks % len(luck)])
+    outcome.asks += 1
+    outcome.answers += ((asked, option),)
+    if not outcome.action:
+        outcome.cost += float(spec.prices[asked, intent])
+    return question.options[option]
