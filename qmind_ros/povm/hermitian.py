@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from qmind_ros.errors import QmindError
 
 _ASYMMETRY_ALLOWED = 1e-5  # relative; above the rounding of a product formed in float32
+_TIE = 1e-8  # √ε balances the bias that it adds against the cancellation that it prevents
 _EPSILON = np.finfo(np.float64).eps
 
 
@@ -36,10 +37,14 @@ class Spectrum(NamedTuple):
 
 
 def exp_differences(values: np.ndarray) -> np.ndarray:
-    """Γ_ij = (e^λi − e^λj) / (λi − λj), in a form that neither cancels nor overflows."""
-    gaps = -1e-300 - np.abs(values[..., :, None] - values[..., None, :])
-    powers = np.exp(values)
-    return np.maximum(powers[..., :, None], powers[..., None, :]) * (np.expm1(gaps) / gaps)
+    """Γ_ij = (e^λi − e^λj) / (λi − λj), which tends to e^λi at a tie. Good to about 1e-8."""
+    powers = np.exp(values)[..., None]
+    rises = np.abs(powers - powers.swapaxes(-1, -2))
+    gaps = np.abs(values[..., :, None] - values[..., None, :])
+    rises += _TIE * powers
+    gaps += _TIE
+    rises /= gaps
+    return rises
 
 
 def as_finite_array(given: ArrayLike, name: str) -> np.ndarray:

@@ -5,12 +5,14 @@ so that τ is a vector and its small directions keep their relative precision.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from qmind_ros.povm.hermitian import Spectrum, adjoint, exp_differences, hermitian_part
 
 _FIRST_REACH = 4.0  # the longest first step, which changes an exponential by e⁴
+_ALMOST_LINEAR, _FAR = 1e-4, 4.0  # the errors between which the logarithmic step pays
 _MOST_HALVINGS = 20
 _ROUNDING = 1e-14
 
@@ -29,18 +31,23 @@ class Problem:
 class Iterate:
     """A multiplier, and all that follows from the eigendecompositions of S_x − A."""
 
-    def __init__(self, problem: Problem, multiplier: np.ndarray) -> None:
-        values, vectors = np.linalg.eigh(problem.logarithms - multiplier)
+    def __init__(
+        self, problem: Problem, multiplier: np.ndarray, known: Spectrum | None = None
+    ) -> None:
+        values, vectors = known or np.linalg.eigh(problem.logarithms - multiplier)
         # Adding cI to A moves no eigenvector, so the best c is free, and it rules out overflow.
         highest = values.max()
-        shift = highest + math.log(np.exp(values - highest).sum())
+        powers = np.exp(values - highest)
+        mass = powers.sum()
+        shift = highest + math.log(mass)
         self.problem = problem
         self.multiplier = multiplier
         self.exponents = Spectrum(values - shift, vectors)
+        self.powers = powers / mass
         self.objective = shift + multiplier.diagonal().real @ problem.tau
         # With every eigenvector as a row of one matrix, a sum over classes is a single product.
         self.rows = adjoint(vectors).reshape(-1, len(multiplier))
-        total = (adjoint(self.rows) * np.exp(self.exponents.values).ravel()) @ self.rows
+        total = (adjoint(self.rows) * self.powers.ravel()).dot(self.rows)
         self.residual = total - problem.target
         self.error = _norm(self.residual * problem.whitening)
 
@@ -54,21 +61,20 @@ class Curvature:
         self._rows = iterate.rows
         self._columns = adjoint(iterate.rows)
         self._inverses = iterate.rows.reshape(self._vectors.shape)
-        overlaps = (self._inverses * self._inverses.conj()).real
-        flat = self._rows.shape
-        diagonal = overlaps.reshape(flat).T @ (self.differences @ overlaps).reshape(flat)
-        self._preconditioner = 1.0 / (diagonal + _ROUNDING * iterate.problem.tau[0])
+        # The Hessian's scale follows τ, so there is nothing to even out at τ = I/d.
+        tau = iterate.problem.tau
+        self._scales = None if tau[0] == tau[-1] else self._diagonal() + _ROUNDING * tau[0]
 
     def apply(self, matrix: np.ndarray) -> np.ndarray:
-        rotated = (self._rows @ matrix).reshape(self._vectors.shape) @ self._vectors
+        rotated = self._rows.dot(matrix).reshape(self._vectors.shape) @ self._vectors
         rotated *= self.differences
-        return self._columns @ (rotated @ self._inverses).reshape(self._rows.shape)
+        return self._columns.dot((rotated @ self._inverses).reshape(self._rows.shape))
 
     def solve(self, target: np.ndarray, accuracy: float) -> np.ndarray:
         """The X with Σ D_x[X] = target, to a relative accuracy, by conjugate gradients."""
-        solution = np.zeros_like(target)
-        remainder = target.copy()
-        direction = remainder * self._preconditioner
+        solution = np.zeros(target.shape, target.dtype)
+        remainder = target
+        direction = self._precondition(remainder)
         size = np.vdot(remainder, direction).real
         enough = size * accuracy**2
         for _ in range(4 * target.size):
@@ -77,12 +83,20 @@ class Curvature:
             image = self.apply(direction)
             if not (bend := np.vdot(direction, image).real) > 0:
                 break
-            solution += (size / bend) * direction
-            remainder -= (size / bend) * image
-            scaled = remainder * self._preconditioner
+            length = size / bend
+            solution += length * direction
+            remainder = remainder - length * image
+            scaled = self._precondition(remainder)
             size, previous = np.vdot(remainder, scaled).real, size
             direction = scaled + (size / previous) * direction
         return hermitian_part(solution)
+
+    def _precondition(self, matrix: np.ndarray) -> np.ndarray:
+        return matrix if self._scales is None else matrix / self._scales
+
+    def _diagonal(self) -> np.ndarray:
+        overlaps, flat = np.abs(self._inverses) ** 2, self._rows.shape
+        return overlaps.reshape(flat).T @ (self.differences @ overlaps).reshape(flat)
 
 
 def minimise(iterate: Iterate, tolerance: float, max_steps: int) -> tuple[Iterate, int]:
@@ -91,20 +105,39 @@ def minimise(iterate: Iterate, tolerance: float, max_steps: int) -> tuple[Iterat
     for steps in range(max_steps):
         if iterate.error <= tolerance:
             return iterate, steps
-        # A step leaves about error² / 20 however exactly it is solved for.
-        accuracy = min(0.05, max(0.02 * iterate.error, 0.3 * tolerance / iterate.error))
-        step = Curvature(iterate).solve(iterate.residual, accuracy)
-        if (length := _norm(step)) > reach and (length := np.linalg.norm(step, 2)) > reach:
-            step *= reach / length
-            reach *= 2  # A grows like √cond(τ), which a fixed reach would take too long to cover
-        if (better := _backtrack(iterate, step)) is None:
+        # A step leaves about error² / 20, however exactly it is solved for.
+        accuracy = min(0.1, max(0.04 * iterate.error, 0.5 * tolerance / iterate.error))
+        curvature = Curvature(iterate)
+        for residual in _residuals(iterate):
+            step = curvature.solve(residual, accuracy)
+            if _norm(step) > reach and (length := np.linalg.norm(step, 2)) > reach:
+                step *= reach / length
+                reach *= 2  # A grows like √cond(τ), too far to cover at a fixed reach
+            if (better := _backtrack(iterate, step)) is not None:
+                iterate = better
+                break
+        else:
             return iterate, steps
-        iterate = better
     return iterate, max_steps
 
 
+def _residuals(iterate: Iterate) -> Iterator[np.ndarray]:
+    """Right-hand sides for Newton's step: that of log ΣM = 0, then that of ΣM = I.
+
+    ΣM is nearly exponential in A, so the first saves a step or two. Only the second is sure to
+    lead downhill.
+    """
+    if _ALMOST_LINEAR < iterate.error < _FAR:
+        whitening = iterate.problem.whitening
+        excess = Spectrum(*np.linalg.eigh(iterate.residual * whitening))
+        totals = np.maximum(1 + excess.values, _ROUNDING)
+        yield excess.with_values(totals * np.log(totals)) / whitening
+    yield iterate.residual
+
+
 def _backtrack(iterate: Iterate, step: np.ndarray) -> Iterate | None:
-    slope = np.vdot(iterate.residual, step).real
+    if not (slope := np.vdot(iterate.residual, step).real) > 0:
+        return None
     noise = _ROUNDING * (1 + abs(iterate.objective) + _norm(iterate.multiplier))
     for _ in range(_MOST_HALVINGS):
         trial = Iterate(iterate.problem, iterate.multiplier + step)

@@ -47,8 +47,9 @@ class POVM:
             raise QmindError(f"tolerance must be above 0 and at most {COMPLETENESS_LIMIT:g}.")
         states = _read_sigma(sigma)
         weights, self._basis = _read_tau(tau, states.shape[-1])
-        self._states = positive_spectrum(self._into_basis(states), "sigma")
-        problem = Problem(self._states.with_values(np.log(self._states.values)), weights)
+        values, vectors = positive_spectrum(self._into_basis(states), "sigma")
+        self._logarithms = Spectrum(np.log(values), vectors)
+        problem = Problem(self._logarithms.with_values(self._logarithms.values), weights)
 
         first = self._first_iterate(problem, states, start)
         self._solution, self.steps = minimise(first, tolerance, max_steps)
@@ -61,8 +62,7 @@ class POVM:
                 f"{COMPLETENESS_LIMIT:g}. Add a multiple of the identity to tau (condition number "
                 f"{weights[-1] / weights[0]:.2g}) or to sigma, or raise max_steps."
             )
-        exponents = self._solution.exponents
-        effects = exponents.with_values(np.exp(exponents.values))
+        effects = self._solution.exponents.with_values(self._solution.powers)
         self.operators = hermitian_part(self._out_of_basis(effects * problem.whitening))
 
     def gradient(self, by_operators: ArrayLike) -> np.ndarray:
@@ -84,8 +84,8 @@ class POVM:
         direct = exponents.weigh(by_effects, curvature.differences)
         shared = curvature.solve(direct.sum(axis=0), self._tolerance)
         by_logarithms = direct - exponents.weigh(shared, curvature.differences)
-        log_differences = 1.0 / exp_differences(np.log(self._states.values))
-        return self._out_of_basis(self._states.weigh(by_logarithms, log_differences))
+        log_differences = 1.0 / exp_differences(self._logarithms.values)
+        return self._out_of_basis(self._logarithms.weigh(by_logarithms, log_differences))
 
     def _first_iterate(self, problem: Problem, states: np.ndarray, start: "POVM | None") -> Iterate:
         if start is not None:
@@ -97,6 +97,10 @@ class POVM:
             )
             if warm.error < 1:  # from further away, a fresh start is quicker
                 return warm
+        # At A = 0 the eigendecompositions are those of σ, so a step from there comes cheap.
+        origin = Iterate(problem, np.zeros(states.shape[1:]), known=self._logarithms)
+        if origin.error < 0.9:  # below one, no direction of ΣM has collapsed
+            return origin
         # log Σσ − log τ is the solution when everything commutes.
         total = Spectrum(*np.linalg.eigh(self._into_basis(states.sum(axis=0))))
         return Iterate(
