@@ -1,0 +1,113 @@
+"""Finding the definition of a recorded type: in the bag, from the user, or among the standard."""
+
+import re
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from rosbags.typesys import (
+    Stores,
+    TypesysError,
+    get_types_from_idl,
+    get_types_from_msg,
+    get_typestore,
+)
+from rosbags.typesys.store import Typestore
+
+from qmind_ros.bags.storage import Channel
+from qmind_ros.errors import QmindError
+from qmind_ros.files import read_text
+from qmind_ros.messages.definitions import own_definitions
+
+MOST_DEFINITION_BYTES = 2**20
+MOST_TYPE_NESTING = 32
+_IDL_HEADING = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
+
+_Types = dict[str, Any]  # rosbags' parsed definitions, by name
+
+
+def full_name(message_type: str) -> str:
+    """`pkg/msg/Name`, also for the `pkg/Name` of older recorders."""
+    return message_type.replace("/", "/msg/") if message_type.count("/") == 1 else message_type
+
+
+def typestore_for(channel: Channel, definitions: tuple[Path, ...]) -> Typestore:
+    """A store that can read the channel. Each type has its own, so a bad one spoils no other."""
+    if channel.encoding not in ("cdr", "ros1"):
+        raise QmindError(f"its messages are {channel.encoding}, not ROS. Use another topic.")
+    given = tuple(_given_texts(definitions).items())
+    return _typestore(full_name(channel.type), channel.definition, given)
+
+
+@lru_cache(maxsize=256)
+def _typestore(name: str, recorded: str, given: tuple[tuple[str, str], ...]) -> Typestore:
+    try:
+        in_bag = _parse(name, recorded) if recorded else {}
+    except QmindError:
+        in_bag = {}
+    needed: _Types = {}
+    _collect(name, in_bag, dict(given), needed, 0)
+    store = get_typestore(Stores.EMPTY)
+    store.register(needed)
+    return store
+
+
+def _collect(name: str, in_bag: _Types, given: dict[str, str], needed: _Types, depth: int) -> None:
+    """Add `name` and the types inside it to `needed`."""
+    if depth > MOST_TYPE_NESTING:
+        raise QmindError(f"{name} contains itself, or is nested over {MOST_TYPE_NESTING} deep.")
+    if name in needed:
+        return
+    definition = in_bag.get(name) or _look_up(name, given)
+    for _, (_, detail) in definition[1]:
+        # The detail of an array is (element, length); that of a plain value is (name, bound).
+        inner = detail[0][1] if isinstance(detail[0], tuple) else detail
+        if isinstance(inner, str):
+            _collect(inner, in_bag, given, needed, depth + 1)
+    needed[name] = definition
+
+
+def _look_up(name: str, given: dict[str, str]) -> Any:
+    short = name.rpartition("/")[2]
+    text = given.get(name) or own_definitions().get(name)
+    if text is None and name in _standard():
+        return _standard()[name]
+    if (text := text or given.get(short)) is None:
+        raise QmindError(
+            f"the bag does not define {name}. Give its file with `--msg path/to/{short}.msg`, "
+            "or its package's folder."
+        )
+    return _parse(name, text)[name]
+
+
+@cache
+def _standard() -> _Types:
+    # Only Humble and older record no definitions, so their version of a type comes first.
+    return get_typestore(Stores.LATEST).fielddefs | get_typestore(Stores.ROS2_HUMBLE).fielddefs
+
+
+def _parse(name: str, text: str) -> _Types:
+    if len(text) > MOST_DEFINITION_BYTES:
+        raise QmindError(f"the definition of {name} is over {MOST_DEFINITION_BYTES:,} bytes.")
+    try:
+        if not _IDL_HEADING.search(text):
+            return dict(get_types_from_msg(text.replace("\r\n", "\n"), name))
+        parts = [get_types_from_idl(part) for part in _IDL_HEADING.split(text) if part.strip()]
+        return {each: fields for part in parts for each, fields in part.items()}
+    except TypesysError as error:
+        problem = str(error).partition("\n")[0]
+        raise QmindError(f"the definition of {name} is not valid: {problem} Correct it.") from None
+
+
+@lru_cache(maxsize=8)
+def _given_texts(paths: tuple[Path, ...]) -> dict[str, str]:
+    """Each file's text under its full name, and under its bare name for a file out of place."""
+    texts = {}
+    for path in paths:
+        files = sorted(path.rglob("*.msg")) if path.is_dir() else [path]
+        if not files:
+            raise QmindError(f"there are no .msg files under {path}. Check the path.")
+        for file in files:
+            text = read_text(file, "message definition", MOST_DEFINITION_BYTES)
+            texts[file.stem] = texts[f"{file.resolve().parent.parent.name}/msg/{file.stem}"] = text
+    return texts

@@ -1,0 +1,161 @@
+"""A bag as labelled episodes of frames: what training and scoring work on."""
+
+import dataclasses
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from qmind_ros.bags.events import Playback
+from qmind_ros.bags.label_file import BagTimes, label_path, read_label_file
+from qmind_ros.bags.labels import (
+    FOREVER_NS,
+    UNLABELLED,
+    Interval,
+    Painter,
+    intent_index,
+    intervals_from_changes,
+)
+from qmind_ros.bags.reader import Bag
+from qmind_ros.bags.source import BagLike, as_source
+from qmind_ros.errors import QmindError
+from qmind_ros.sensing.frames import SECOND, Event, Frame
+from qmind_ros.sensing.health import InputHealth
+from qmind_ros.sensing.layout import Layout
+
+if TYPE_CHECKING:
+    from qmind_ros.model.task import Task
+
+
+@dataclass(frozen=True)
+class Episode:
+    person: str
+    number: int
+    stamps_ns: np.ndarray  # (T,) int64
+    values: np.ndarray  # (T, m), NaN where missing
+    labels: np.ndarray  # (T,) int64, UNLABELLED or an index into the task's intents
+    positions: np.ndarray  # (T, 3), NaN where not known
+    position_frame: str = ""
+
+    @property
+    def elapsed(self) -> np.ndarray:
+        """Seconds since the first frame."""
+        return (self.stamps_ns - self.stamps_ns[0]) / SECOND
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    episodes: list[Episode]
+    warnings: list[str]
+    health: list[InputHealth] = field(default_factory=list)
+    start_ns: int = 0  # when the bag began, on the clock of its frames
+
+
+def read_recording(
+    path: BagLike, task: "Task", layout: Layout, intent: str | None = None, *, labelled: bool = True
+) -> Recording:
+    """Labels come from `intent`, or else the label file, or else the bag's label messages."""
+    source = as_source(path)
+    if intent is not None:
+        source = dataclasses.replace(source, intent=intent)
+    with Bag(source) as bag:
+        playback = Playback(bag, task.sensing, layout)
+        episodes = _collect(playback)
+    warnings = playback.warnings
+    if sum(len(each.stamps_ns) == 1 for each in episodes) > max(1, len(episodes) / 2):
+        warnings.append(f"{bag.path}: most episodes have one frame. Raise `episode_gap` or `rate`.")
+    if labelled:
+        painter = Painter(_intervals(bag, playback, episodes, task.intents, layout.rate))
+        for episode in episodes:
+            episode.labels[:] = painter.paint(episode.person, episode.stamps_ns)
+        if all((episode.labels == UNLABELLED).all() for episode in episodes):
+            warnings.append(
+                f"{bag.path} has no labelled frames. Write {label_path(bag.path)} with the "
+                f"columns start,end,intent, or give one intent for all of it: {bag.path}=INTENT."
+            )
+    start_ns = bag.start_ns + playback.clock_offset_ns
+    return Recording(bag.path, episodes, warnings, playback.health, start_ns)
+
+
+class _Growing:
+    """An episode's frames as packed numbers, which take a fraction of their objects' memory."""
+
+    __slots__ = ("frame_id", "positions", "stamps", "values")
+
+    def __init__(self) -> None:
+        self.stamps, self.positions, self.values = array("q"), array("d"), bytearray()
+        self.frame_id = ""
+
+    def episode(self, person: str, number: int) -> Episode:
+        length = len(self.stamps)
+        positions = np.full((length, 3), np.nan)
+        placed = np.array(self.positions).reshape(-1, 4)
+        positions[placed[:, 0].astype(int)] = placed[:, 1:]
+        values = np.frombuffer(self.values).reshape(length, -1)
+        labels = np.full(length, UNLABELLED, np.int64)
+        stamps = np.array(self.stamps, np.int64)
+        return Episode(person, number, stamps, values, labels, positions, self.frame_id)
+
+
+def _collect(events: Iterable[Event]) -> list[Episode]:
+    growing: dict[int, _Growing] = {}
+    episodes = []
+    for event in events:
+        if type(event) is Frame:
+            stamp_ns, _, number, values, _, position, frame_id = event
+            frames = growing.get(number) or growing.setdefault(number, _Growing())
+            if position:
+                frames.positions.extend((len(frames.stamps), *position))
+                frames.frame_id = frame_id
+            frames.stamps.append(stamp_ns)
+            frames.values += values.tobytes()
+        else:
+            episodes.append(growing.pop(event.episode).episode(event.person, event.episode))
+    return sorted(episodes, key=lambda episode: episode.number)
+
+
+def _intervals(
+    bag: Bag, playback: Playback, episodes: list[Episode], intents: Sequence[str], rate: float
+) -> list[Interval]:
+    file, people = label_path(bag.path), {episode.person for episode in episodes}
+    if (intent := bag.source.intent) is not None:
+        if file.exists() or playback.label_messages:
+            playback.warnings.append(f"{bag.path}: ={intent} replaces the bag's own labels.")
+        try:
+            return [Interval(-FOREVER_NS, FOREVER_NS, intent_index(intent, intents))]
+        except QmindError as error:
+            raise QmindError(f"{bag.path}={intent}: {error}") from None
+    if not file.exists():
+        return _recorded_intervals(bag, playback, intents, "" not in people)
+    if playback.label_messages:
+        playback.warnings.append(f"{file} replaces the label messages in the bag.")
+    offset_ns = playback.clock_offset_ns
+    times = BagTimes(
+        start_ns=bag.start_ns + offset_ns,
+        first_ns=min(bag.start_ns + offset_ns, *(int(each.stamps_ns[0]) for each in episodes)),
+        last_ns=max(bag.end_ns + offset_ns, *(int(each.stamps_ns[-1]) for each in episodes)),
+        clock_offset_ns=offset_ns,
+        period_ns=round(SECOND / rate),
+    )
+    return read_label_file(file, intents, times, people)
+
+
+def _recorded_intervals(
+    bag: Bag, playback: Playback, intents: Sequence[str], has_people: bool
+) -> list[Interval]:
+    changes = []
+    for topic, received_ns, message in playback.label_messages:
+        try:
+            intent = intent_index(message.intent, intents) if message.intent else UNLABELLED
+        except QmindError as error:
+            raise QmindError(
+                f"{bag.path}, {topic} at {(received_ns - bag.start_ns) / SECOND:.1f} s: {error} "
+                f"Add it to `intents`, or label the bag anew in {label_path(bag.path)}."
+            ) from None
+        person = message.person if has_people else ""
+        changes.append((playback.time_of(message, received_ns), person, intent))
+    return intervals_from_changes(changes)
