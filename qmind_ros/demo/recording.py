@@ -14,6 +14,16 @@ from qmind_ros.files import atomic_write
 HAND_TOPIC, GAZE_TOPIC = "/hand/pose", "/head/gaze"
 PAUSE_SECONDS = 0.9  # between trials; longer than the task's episode_gap
 FIRST_STAMP_NS = 1_700_000_000 * 10**9
+TRAINING_PEOPLE, TRAINING_TRIALS = 4, 30
+# Each meaning once, and two trials in which the movement has to be asked about.
+VISITOR_PLANS = (
+    Plan("gripper", "rises"),
+    Plan("tray", "rises"),
+    Plan("gripper", "rises", glances=False),
+    Plan("tray", "sinks"),
+    Plan("gripper", "sinks"),
+    Plan("tray", "sinks", glances=False),
+)
 
 _STORE = get_typestore(Stores.ROS2_JAZZY)
 
@@ -30,17 +40,36 @@ class Trial:
         return self.start_ns + round(TRIAL_SECONDS * 1e9)
 
 
-def record(path: Path, person: Person, plans: Sequence[Plan]) -> list[Trial]:
-    """Write the bag `path` and the labels beside it."""
+def record_training_bags(
+    folder: Path, trials: int = TRAINING_TRIALS, prefix: str = ""
+) -> list[Path]:
+    """One bag for each person."""
+    paths = [folder / f"person_{number}" for number in range(1, TRAINING_PEOPLE + 1)]
+    for seed, path in enumerate(paths, start=1):
+        person = Person(seed)
+        record(path, person, [person.plan() for _ in range(trials)], prefix)
+    return paths
+
+
+def record_visitor(path: Path) -> list[Trial]:
+    """Someone who is in none of the training bags."""
+    return record(path, Person(seed=0), VISITOR_PLANS)
+
+
+def record(path: Path, person: Person, plans: Sequence[Plan], prefix: str = "") -> list[Trial]:
+    """Write the bag `path` and the labels beside it. `prefix` goes before each topic."""
     spacing_ns = round((TRIAL_SECONDS + PAUSE_SECONDS) * 1e9)
     trials = [Trial(plan, FIRST_STAMP_NS + i * spacing_ns) for i, plan in enumerate(plans)]
+    path.parent.mkdir(parents=True, exist_ok=True)
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
         connections = {}
         for trial in trials:
             for topic, stamp_ns, message in _messages(person.perform(trial.plan), trial.start_ns):
                 kind = message.__msgtype__
                 if topic not in connections:
-                    connections[topic] = writer.add_connection(topic, kind, typestore=_STORE)
+                    connections[topic] = writer.add_connection(
+                        prefix + topic, kind, typestore=_STORE
+                    )
                 writer.write(connections[topic], stamp_ns, _STORE.serialize_cdr(message, kind))
     _write_labels(path.with_name(f"{path.name}.labels.csv"), trials)
     return trials
