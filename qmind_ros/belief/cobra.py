@@ -1,0 +1,180 @@
+"""The COBRA belief filter, on raw frames and with nothing added."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qmind_ros.belief.adam import descend
+from qmind_ros.belief.architecture import LIMITS, Architecture, Limit
+from qmind_ros.belief.arguments import Sequences, as_features, as_labels, check_parameters
+from qmind_ros.belief.dynamics import MOST_DIMENSIONS, unpack_hermitian
+from qmind_ros.belief.filtering import Filters
+from qmind_ros.belief.gaussian import gaussian_evidence
+from qmind_ros.belief.member import Member
+from qmind_ros.belief.online import BeliefTrace, OnlineBelief, PerSequence
+from qmind_ros.belief.sequences import Batch, first_frames, rising_weights
+
+VALIDATION_SHARE = 0.2
+START_ANGLES = (0.1, 0.5, 0.25, 1.0)  # typical size of the random generator, restart by restart
+LEAST_LOG = -750.0  # its exponential is exactly zero, and θ stays finite
+
+
+class COBRA:
+    """A belief ρ over `n_hyp` hypotheses, which each frame x_t of `n_features` numbers updates:
+
+        U = exp(−i [H_0 + Σ_k tanh(β x_{t−1,k}) H_k])      M = U diag(exp((W x_t + b) / 2)) U†
+        ρ ← M ρ M / tr(M ρ M)                              ρ ← (1 − g) ρ + g diag(ρ)
+
+    `fit` takes `steps` of Adam on `batch` sequences at the rate `lr`, from each of `restarts`.
+    `limit` is "full", or one of the classical limits "incoherent" (g = 1) and "bayes" (H = 0).
+    """
+
+    def __init__(
+        self,
+        n_hyp: int = 3,
+        n_features: int = 3,
+        *,
+        beta: float = 2.0,
+        steps: int = 100,
+        batch: int = 160,
+        lr: float = 0.1,
+        l2: float = 1e-4,
+        restarts: int = 4,
+        seed: int = 0,
+        limit: Limit = "full",
+    ) -> None:
+        if not 2 <= n_hyp <= MOST_DIMENSIONS:
+            raise ValueError(f"n_hyp must be from 2 to {MOST_DIMENSIONS}, not {n_hyp}.")
+        if min(n_features, batch, restarts) < 1 or min(steps, lr, l2) < 0:
+            raise ValueError("n_features, batch and restarts start at 1; steps, lr and l2 at 0.")
+        if not math.isfinite(beta + lr + l2):
+            raise ValueError("beta, lr and l2 must be finite.")
+        if limit not in LIMITS:
+            raise ValueError(f"limit must be one of {', '.join(LIMITS)}, not {limit!r}.")
+        self.n_hyp, self.n_features, self.beta, self.limit = n_hyp, n_features, beta, limit
+        self.steps, self.batch, self.lr, self.l2 = steps, batch, lr, l2
+        self.restarts, self.seed = restarts, seed
+        self._architecture = Architecture(n_hyp, n_features + 1, n_features, limit, beta)
+        # H as d² real numbers each, (W, b) row by row, log π and logit g
+        self.theta: np.ndarray | None = None
+
+    @classmethod
+    def from_parameters(
+        cls, H: ArrayLike, W: ArrayLike, b: ArrayLike, prior: ArrayLike, g: float, beta: float = 2.0
+    ) -> "COBRA":
+        """The filter with H (m + 1, d, d), W (d, m), b (d,) and prior (d,). Its `l2` is zero."""
+        generators = np.asarray(H, complex)
+        slopes, bias, start = (np.asarray(array, float) for array in (W, b, prior))
+        check_parameters(generators, slopes, bias, start, g)
+        model = cls(*slopes.shape, beta=beta, l2=0.0)
+        model.theta = np.zeros(model.n_params)
+        blocks = model._architecture.blocks(model.theta)
+        blocks["generators"][:] = unpack_hermitian(generators)
+        blocks["linear"][:] = np.column_stack([slopes, bias])
+        blocks["log_prior"][:] = _log(start)
+        blocks["logit_dephasing"][:] = _log(g) - _log(1 - g)
+        return model
+
+    @property
+    def n_params(self) -> int:
+        return self._architecture.size
+
+    @property
+    def dephasing(self) -> float:
+        """g"""
+        return self._member().dynamics.dephasing
+
+    def fit(self, x: Sequences, y: ArrayLike) -> "COBRA":
+        """Learn from sequences `x` with one label each, and keep the best restart."""
+        data, random = self._batch(x, y), np.random.default_rng(self.seed)
+        order = random.permutation(len(data))
+        held = int(VALIDATION_SHARE * len(data))
+        training, validation = data.select(order[held:]), data.select(order[: held or None])
+        fitted = [self._restart(training, index, random) for index in range(self.restarts)]
+        losses = [self._architecture.loss_and_gradient(theta, validation)[0] for theta in fitted]
+        self.theta = fitted[np.argsort(losses)[0]]
+        return self
+
+    def loss_and_gradient(self, x: Sequences, y: ArrayLike) -> tuple[float, np.ndarray]:
+        """The mean over sequences of Σ_t ω_t (−log P_t(y)), ω ∝ t, plus l2 ‖θ‖², and ∂/∂θ."""
+        return self._objective(self._fitted(), self._batch(x, y))
+
+    def predict_proba(self, x: Sequences) -> np.ndarray:
+        """(N, d) probabilities after each sequence's last frame."""
+        return self._at_ends(x)[0]
+
+    def coherence(self, x: Sequences) -> np.ndarray:
+        """(N,) l1 coherence after each sequence's last frame."""
+        return self._at_ends(x)[1]
+
+    def trace(self, x: Sequences) -> BeliefTrace:
+        features, bounds = as_features(x, self.n_features)
+        running, fresh = Filters([self._member()]).start(), first_frames(bounds)
+        probs, coherence = running.advance(features, fresh)
+
+        def find_rho() -> PerSequence:
+            rhos = np.empty((len(features), self.n_hyp, self.n_hyp), complex)
+            running.advance(features, fresh, rhos)
+            return _per_sequence(rhos, bounds)
+
+        return BeliefTrace(_per_sequence(probs, bounds), _per_sequence(coherence, bounds), find_rho)
+
+    def start(self) -> OnlineBelief:
+        return OnlineBelief(self._member())
+
+    def _restart(self, data: Batch, index: int, random: np.random.Generator) -> np.ndarray:
+        theta = np.zeros(self.n_params)
+        blocks = self._architecture.blocks(theta)
+        slopes, biases = gaussian_evidence(data.frames[:, :-1], data.labels, self.n_hyp)
+        blocks["linear"][:] = np.column_stack([slopes, biases.sum(axis=1)])
+        counts = np.bincount(data.labels[data.bounds[:-1]], minlength=self.n_hyp) + 1
+        blocks["log_prior"][:] = np.log(counts / counts.mean())
+        # H = 0 is a saddle, so each restart breaks the symmetry by another amount.
+        angle = START_ANGLES[index % len(START_ANGLES)]
+        spread = angle / math.sqrt(self.n_hyp * (self.n_features + 1))
+        blocks["generators"][:] = random.normal(0.0, spread, blocks["generators"].shape)
+
+        def gradient_at(theta: np.ndarray) -> np.ndarray:
+            if len(data) <= self.batch:
+                return self._objective(theta, data)[1]
+            chosen = random.choice(len(data), self.batch, replace=False)
+            return self._objective(theta, data.select(chosen))[1]
+
+        return descend(gradient_at, theta, self.steps, self.lr)
+
+    def _objective(self, theta: np.ndarray, batch: Batch) -> tuple[float, np.ndarray]:
+        loss, gradient = self._architecture.loss_and_gradient(theta, batch)
+        return loss + self.l2 * float(theta @ theta), gradient + 2 * self.l2 * theta
+
+    def _at_ends(self, x: Sequences) -> tuple[np.ndarray, np.ndarray]:
+        features, bounds = as_features(x, self.n_features)
+        probs, coherence = Filters([self._member()]).start().advance(features, first_frames(bounds))
+        return probs[bounds[1:] - 1], coherence[bounds[1:] - 1]
+
+    def _batch(self, x: Sequences, y: ArrayLike) -> Batch:
+        features, bounds = as_features(x, self.n_features)
+        labels = as_labels(y, len(bounds) - 1, self.n_hyp)
+        weights = rising_weights(bounds) / len(labels)
+        return Batch(features, np.repeat(labels, np.diff(bounds)), weights, bounds)
+
+    def _member(self) -> Member:
+        return self._architecture.member(self._fitted())
+
+    def _fitted(self) -> np.ndarray:
+        if self.theta is None:
+            raise RuntimeError("This COBRA has no parameters. Call fit, or use from_parameters.")
+        return np.ascontiguousarray(self.theta, float)
+
+
+def _per_sequence(rows: np.ndarray, bounds: np.ndarray) -> PerSequence:
+    lengths = np.diff(bounds)
+    if (lengths == lengths[0]).all():
+        return rows.reshape(len(lengths), lengths[0], *rows.shape[1:])
+    ends = bounds.tolist()
+    return [rows[start:end] for start, end in zip(ends, ends[1:], strict=False)]
+
+
+def _log(probability: np.ndarray | float) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.maximum(np.log(probability), LEAST_LOG)

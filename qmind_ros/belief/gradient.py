@@ -1,0 +1,98 @@
+"""A member's loss on a batch, and its exact gradient. The network's share is plain BLAS."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qmind_ros.belief.dynamics import Dynamics, unpack_hermitian
+from qmind_ros.belief.kernels import passes, records
+from qmind_ros.belief.kernels.jit import compiled
+from qmind_ros.belief.member import Member
+from qmind_ros.belief.sequences import Batch
+
+TAPE_FRAMES = 256
+
+
+class Gradient(NamedTuple):
+    """The loss's derivative by each of a member's parameters."""
+
+    first_layer: np.ndarray
+    second_layer: np.ndarray
+    generators: np.ndarray  # by the real matrices that `hermitian` takes
+    readout: np.ndarray
+    prior: np.ndarray
+    dephasing: float
+    leak: float
+    tempering: float
+
+
+def differentiate(
+    member: Member, batch: Batch, fixed_context: bool = False, kept: np.ndarray | None = None
+) -> tuple[float, Gradient]:
+    """The weighted cross-entropy of the batch's labels, and its gradient.
+
+    The network is computed in the precision of the batch, and the filter always in float64.
+    `kept` scales each frame's hidden units, for dropout.
+    """
+    dynamics, features, d = member.dynamics, batch.frames, member.dynamics.dimension
+    first_hidden = d + len(dynamics.generators) - 1
+    second_layer = member.second_layer.astype(features.dtype)
+    units = member.first_layer.astype(features.dtype) @ features.T  # a row for each unit
+    logits, signals, hidden = units[:d], units[d:first_hidden], units[first_hidden:]
+    np.tanh(signals, out=signals)
+    if len(hidden):
+        gate = (hidden > 0) * (features.dtype.type(1) if kept is None else kept)
+        hidden *= gate
+        logits += second_layer @ hidden
+
+    contexts = np.empty((len(features), len(dynamics.generators)))
+    contexts[1:, 1:] = signals.T[:-1]
+    contexts[batch.bounds[:-1]] = 0.0
+    contexts[:, 0] = 1.0
+    loss, logits_bar, generators_bar, others = _through_filter(
+        dynamics, np.ascontiguousarray(logits.T, float), contexts, batch
+    )
+
+    # From here on each row of `units` is overwritten by its derivative.
+    logits[:] = logits_bar.T
+    second_layer_bar = logits @ hidden.T
+    if len(hidden):
+        np.multiply(second_layer.T @ logits, gate, out=hidden)
+    if fixed_context or not len(signals):
+        signals[:] = 0.0
+    else:
+        real_generators = unpack_hermitian(dynamics.generators[1:]).reshape(-1, d * d)
+        signals[:, :-1] = (1 - signals[:, :-1] ** 2) * (real_generators @ generators_bar[1:].T)
+        signals[:, batch.bounds[1:] - 1] = 0.0
+    stack_bar = (contexts.T @ generators_bar).reshape(-1, d, d) if dynamics.rotates else 0.0
+    stack_bar = np.broadcast_to(stack_bar, dynamics.generators.shape)
+    return loss, Gradient(units @ features, second_layer_bar, stack_bar, *others)
+
+
+def _through_filter(
+    dynamics: Dynamics, logits: np.ndarray, contexts: np.ndarray, batch: Batch
+) -> tuple[float, np.ndarray, np.ndarray, tuple]:
+    """The loss, and its derivatives by the logits, each frame's generator, and the constants."""
+    d, n, readout = dynamics.dimension, len(logits), dynamics.operators
+    longest = int(np.diff(batch.bounds).max())
+    adjoint, readout_bar = records.new_adjoint(d), np.zeros_like(readout)
+    logits_bar = np.empty((n, d))
+    generators_bar = np.empty((n, d, d)) if dynamics.rotates else np.zeros((n, d, d))
+    loss = compiled(passes.differentiate_loss, d)(
+        records.new_filters([dynamics]),
+        np.ascontiguousarray(1j * dynamics.generators),
+        readout,
+        logits,
+        contexts,
+        batch.labels,
+        batch.weights,
+        batch.bounds,
+        records.allocate(min(longest, TAPE_FRAMES) + 1, records.frame_type(d)),
+        np.empty((longest // TAPE_FRAMES + 1, d, d), complex),
+        adjoint,
+        logits_bar,
+        generators_bar,
+        readout_bar,
+    )
+    constants = (adjoint[name][0] for name in ("prior", "dephasing", "leak", "tempering"))
+    return loss, logits_bar, generators_bar.reshape(n, d * d), (readout_bar, *constants)

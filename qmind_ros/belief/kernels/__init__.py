@@ -1,0 +1,1 @@
+"""The filter and its exact gradient, compiled by numba for each dimension."""

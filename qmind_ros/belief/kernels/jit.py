@@ -1,0 +1,53 @@
+"""How kernels are compiled, and kept on disk so that a second start compiles nothing."""
+
+import functools
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+
+# Kernels allocate nothing, so they do without reference counts, which cost more than a product.
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+}
+
+# numba notices a change only in the file of the outermost function, so the name covers them all.
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+Record = Any  # one element of a structured array from `records`
+
+
+def kernel(function: Callable[..., Any], any_order: bool = False) -> Callable[..., Any]:
+    """A step that other kernels call. With `any_order`, its sums may be reordered into vectors.
+
+    It is always inlined: numba's symbol names do not tell dimensions apart across processes, so
+    a call left in one cached kernel could be linked to the step of another dimension.
+    """
+    fastmath = {"contract", "reassoc"} if any_order else {"contract"}
+    return numba.njit(
+        function, fastmath=fastmath, forceinline=True, no_cpython_wrapper=True, **_OPTIONS
+    )
+
+
+@functools.cache
+def compiled(function: Any, dimension: int = 0) -> Callable[..., Any]:
+    """`function` as Python calls it. Each dimension has its own cache file, so none can race."""
+    copy = FunctionType(function.__code__, function.__globals__)
+    copy.__qualname__ = f"{function.__name__}_{dimension}_{_SOURCES:08x}"
+    try:
+        return numba.njit(copy, cache=True, **_OPTIONS)
+    except RuntimeError:  # a read-only install with no home folder has nowhere to cache
+        return numba.njit(copy, **_OPTIONS)
+
+
+def bound(function: Any, dimension: int, *arguments: Any) -> Callable[[], Any]:
+    """A call on the same arrays again and again, which skips the look-up of their types."""
+    dispatcher = compiled(function, dimension)
+    entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+    return functools.partial(entry, *arguments)

@@ -1,0 +1,100 @@
+"""The memory that kernels work in. Its shapes are part of its type, so they compile to constants."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from qmind_ros.belief.dynamics import Dynamics
+
+_CACHE_LINE = 64
+
+
+@functools.cache
+def frame_type(d: int) -> np.dtype:
+    """What one update computes, which is what its gradient needs."""
+    matrices = [
+        "rho",  # the belief after the update
+        "exponent",  # iG, where G is the generator that the context gives
+        "rotation",  # V = exp(iG) = U†
+        "measurement",  # M = V† diag(w) V
+        "measured",  # S = M ρ M
+    ]
+    vectors = [
+        "weights",  # w
+        "population",  # s = diag(S)
+        "log_population",
+        "gain",  # s^(−λ) / Σ s^(1−λ), which tempers and normalises s
+    ]
+    return _padded(
+        [(name, complex, (d, d)) for name in matrices] + [(name, float, (d,)) for name in vectors]
+    )
+
+
+@functools.cache
+def filter_type(d: int) -> np.dtype:
+    """One running filter: its newest frame, scratch space, and the constants of `Dynamics`."""
+    return _padded(
+        [
+            ("frame", frame_type(d)),
+            ("series", _series_type(d, order=1)),
+            ("scratch", complex, (d, d)),
+            ("amplitude", float, (d,)),
+            *_constants(d),
+            ("rotates", bool),
+        ]
+    )
+
+
+@functools.cache
+def adjoint_type(d: int) -> np.dtype:
+    """The loss's derivative by each quantity of the same name."""
+    matrices = ["rho", "measured", "measurement", "scratch"]
+    return _padded(
+        [
+            ("series", _series_type(d, order=2)),
+            *[(name, complex, (d, d)) for name in matrices],
+            ("population", float, (d,)),
+            ("gain", float, (d,)),
+            *_constants(d),
+        ]
+    )
+
+
+def allocate(count: int, kind: np.dtype) -> np.ndarray:
+    """Zeroed records that start on a cache line, so that no vector load straddles two."""
+    memory = np.zeros(count * kind.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(count, kind, memory, offset=-memory.ctypes.data % _CACHE_LINE)
+
+
+def new_filters(members: Sequence[Dynamics]) -> np.ndarray:
+    """A filter for each member, at its prior."""
+    d = members[0].dimension
+    filters = allocate(len(members), filter_type(d))
+    for name in ("prior", "dephasing", "leak", "tempering", "rotates"):
+        filters[name] = [getattr(member, name) for member in members]
+    filters["series"]["one"][:, 0] = np.eye(d)
+    filters["frame"]["rho"] = filters["prior"][:, None] * np.eye(d)
+    return filters
+
+
+def new_adjoint(d: int) -> np.ndarray:
+    adjoint = allocate(1, adjoint_type(d))
+    adjoint["series"]["one"][:, 0] = np.eye(d)
+    return adjoint
+
+
+def _constants(d: int) -> list[tuple]:
+    return [("prior", float, (d,)), ("dephasing", float), ("leak", float), ("tempering", float)]
+
+
+def _series_type(d: int, order: int) -> np.dtype:
+    """The terms of a matrix exponential. At order 2 each carries its derivative."""
+    names = ["one", "a", "a2", "a3", "high", "left", "right", "power", "result"]
+    return _padded([(name, complex, (order, d, d)) for name in names])
+
+
+def _padded(fields: list[tuple]) -> np.dtype:
+    size = np.dtype(fields, align=True).itemsize
+    padding = ("padding", np.uint8, (_CACHE_LINE - size % _CACHE_LINE,))
+    return np.dtype([*fields, padding], align=True)

@@ -1,0 +1,47 @@
+"""Sequences of any lengths, laid end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Batch:
+    frames: np.ndarray  # (n, m)
+    labels: np.ndarray  # (n,), −1 where unknown
+    weights: np.ndarray  # (n,): each frame's share of the loss
+    bounds: np.ndarray  # sequence s is frames bounds[s] to bounds[s + 1]
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def select(self, sequences: np.ndarray) -> "Batch":
+        """Some of the sequences, with their weights scaled to sum to one."""
+        rows, bounds = rows_between(self.bounds[sequences], self.bounds[sequences + 1])
+        weights = self.weights[rows]
+        return Batch(self.frames[rows], self.labels[rows], weights / weights.sum(), bounds)
+
+
+def bounds_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def rows_between(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each range in turn, and their bounds."""
+    bounds = bounds_of(ends - starts)
+    return np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], ends - starts), bounds
+
+
+def rising_weights(bounds: np.ndarray) -> np.ndarray:
+    """ω ∝ t, summing to one in each sequence."""
+    lengths = np.diff(bounds)
+    t = np.arange(1, bounds[-1] + 1) - np.repeat(bounds[:-1], lengths)
+    return t * np.repeat(2 / (lengths * (lengths + 1)), lengths)
+
+
+def first_frames(bounds: np.ndarray) -> np.ndarray:
+    """Whether each frame starts a sequence."""
+    fresh = np.zeros(bounds[-1], bool)
+    fresh[bounds[:-1]] = True
+    return fresh

@@ -1,0 +1,44 @@
+"""The task file: what a person may intend, what the robot senses, and what its actions cost."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from qmind_ros.belief.dynamics import MOST_DIMENSIONS
+from qmind_ros.decision.spec import DECISION_KEYS, DecisionSpec, parse_decision
+from qmind_ros.files import read_text
+from qmind_ros.sensing.spec import SENSING_KEYS, SensingSpec, parse_sensing
+from qmind_ros.settings import Setting, parse_settings
+
+MOST_TASK_BYTES = 256 * 1024
+MOST_INTENTS = MOST_DIMENSIONS
+
+
+@dataclass(frozen=True)
+class Task:
+    text: str  # as the user wrote it, which is what the model file stores
+    intents: tuple[str, ...]
+    sensing: SensingSpec
+    decision: DecisionSpec
+
+
+def read_task(path: Path) -> Task:
+    return parse_task(read_text(Path(path), "task file", MOST_TASK_BYTES), str(path))
+
+
+def parse_task(text: str, source: str) -> Task:
+    """`source` names the text in errors."""
+    keys = parse_settings(text, source).keys(
+        required=("intents", "inputs", "actions"), optional=(*SENSING_KEYS, *DECISION_KEYS)
+    )
+    intents = _parse_intents(keys["intents"])
+    return Task(text, intents, parse_sensing(keys), parse_decision(keys, intents))
+
+
+def _parse_intents(setting: Setting) -> tuple[str, ...]:
+    intents = setting.names()
+    if not 2 <= len(intents) <= MOST_INTENTS:
+        setting.refuse(f"list from 2 to {MOST_INTENTS} intents, like [handover, withdraw].")
+    # Labels are matched in any letter case.
+    if len({intent.casefold() for intent in intents}) < len(intents):
+        setting.refuse("two intents differ only in letter case. Rename one.")
+    return intents
