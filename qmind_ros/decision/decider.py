@@ -32,7 +32,8 @@ _ENDED = Move(ENDED, "the episode has ended")
 _NO_INPUT = Move(STALE, "every input is missing")
 _NO_CLOCK = Move(STALE, "the clock has not started: with use_sim_time, publish /clock")
 _OLD = Move(STALE, "the belief is older than stale_after: check use_sim_time and the clocks")
-_SILENT = Move(STALE, "beliefs have stopped: the inputs are silent, or the belief node is down")
+_SILENT = "beliefs have stopped: the inputs are silent, or the belief node is down"
+_CLOSED = "the decision node has stopped, or changed its model"
 
 
 class Decider:
@@ -144,8 +145,21 @@ class Decider:
                 standing.quiet_until_ns, standing.heard_ns = 0, min(standing.heard_ns, now_ns)
             last = standing.decision
             if last and last.state != STALE and now_ns - standing.heard_ns > self._stale_ns:
-                standing.decision = last._replace(state=STALE, reason=_SILENT.reason, question="")
+                standing.decision = last._replace(state=STALE, reason=_SILENT, question="")
                 events.append(standing.decision)
+        return events
+
+    def close(self, now_ns: int) -> list[Event]:
+        """Withdraw every question and commitment, as no later decider will know of them."""
+        events: list[Event] = []
+        for person, standing in list(self._people.items()):
+            events += self._part_from(person, now_ns)
+            if held := standing.commitment:
+                events.append(held._replace(stamp_ns=now_ns, retracted=True, reason=_CLOSED))
+            if last := standing.decision:
+                events.append(
+                    last._replace(state=STALE, reason=_CLOSED, committed_action="", question="")
+                )
         return events
 
     def _adopt(self, spec: DecisionSpec, policy: Policy) -> None:
@@ -211,13 +225,14 @@ class Decider:
             estimate.elapsed,
             spec.acts[act],
             move.retract,
-            standing.by_fallback if move.retract else move.fallback,
+            standing.commitment.fallback if standing.commitment else move.fallback,
             spec.intents[belief.argmax()],
             1 - self._rules.doubt(act, belief),
             float((spec.regrets[act] + spec.least_costs).dot(belief)),
             move.reason,
         )
-        standing.act, standing.by_fallback, standing.opposed_since = move.act, move.fallback, None
+        standing.act, standing.opposed_since = move.act, None
+        standing.commitment = None if move.retract else commitment
         if move.retract and self.policy.pace.streams:
             standing.begin_round()
         return [*self._cancel(standing, now_ns), commitment]

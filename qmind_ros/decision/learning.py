@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from qmind_ros.decision.answers import Dialogue, stated_answers
+from qmind_ros.decision.answer_learning import choose_answers
+from qmind_ros.decision.answers import AnswerModel, Dialogue, stated_answers
 from qmind_ros.decision.episodes import HeldOut, cut_trials, measure_pace, some_of
 from qmind_ros.decision.policy import MOST_TRIALS, NO_DOUBT_LIMIT, Policy
 from qmind_ros.decision.promise import episodes_needed, failing_limits, loosest_limit
@@ -31,7 +32,7 @@ def learn_policy(
     pace = measure_pace(episodes)
     trials = cut_trials(episodes, pace)
     trials = some_of(trials, len(trials), rng)
-    answers, notes = stated_answers(spec), []
+    answers, notes = _learn_answers(spec, dialogues, seed)
     snapshots = take_snapshots(trials[:MOST_TRIALS], spec, pace)
     policy = Policy(
         pace, snapshots, learn_stops(snapshots, spec, pace, answers), answers, notes=notes
@@ -44,6 +45,27 @@ def learn_policy(
     if len(trials) < FEW_TRIALS:
         notes.append(f"When to decide was learned from only {len(trials)} episodes. Record more.")
     return policy if spec.max_error is None else _with_promise(policy, spec, trials, rng)
+
+
+def _learn_answers(
+    spec: DecisionSpec, dialogues: Sequence[Dialogue], seed: int
+) -> tuple[AnswerModel, list[str]]:
+    asked = {question for dialogue in dialogues for question, _ in dialogue.answers}
+    notes = [
+        f"Nothing is known of how people answer '{question.name}'. Give its options their intents "
+        "in the task, or record it being asked."
+        for index, question in enumerate(spec.questions)
+        if index not in asked and not question.meant_by.any()
+    ]
+    if not asked:
+        return stated_answers(spec), notes
+    model, losses = choose_answers(spec, [each for each in dialogues if each.answers], seed)
+    scores = ", ".join(f"{name} {loss:.3f}" for name, loss in losses.items())
+    why = (
+        f"held-out nats an answer: {scores}" if losses else "too little to compare models of order"
+    )
+    notes.append(f"Answers follow the {model.name} model, from {len(dialogues)} dialogues ({why}).")
+    return model, notes
 
 
 def _with_promise(

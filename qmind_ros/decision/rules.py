@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qmind_ros.decision.answers import History
-from qmind_ros.decision.events import ASKING, COMMITTED, UNDECIDED, WATCHING, Decision
+from qmind_ros.decision.events import ASKING, COMMITTED, UNDECIDED, WATCHING, Commitment, Decision
 from qmind_ros.decision.planning import Planner
 from qmind_ros.decision.policy import Policy
 from qmind_ros.decision.spec import DecisionSpec
@@ -37,8 +37,8 @@ class Standing:
     asked_at: float = 0.0
     open_question: int | None = None
     quiet_until_ns: int = 0
-    act: int | None = None  # the commitment that stands
-    by_fallback: bool = False
+    commitment: Commitment | None = None  # the one that stands
+    act: int | None = None  # the index of its action
     opposed_since: float | None = None
     gave_up: bool = False
 
@@ -147,7 +147,8 @@ class Rules:
 
     def _is_outweighed(self, standing: Standing, belief: np.ndarray, act: int, risk: float) -> bool:
         # Short of this, the robot would retract its fallback only to take it again.
-        if standing.by_fallback and not (risk <= self._clear and self._is_allowed(act, belief)):
+        by_fallback = standing.commitment and standing.commitment.fallback
+        if by_fallback and not (risk <= self._clear and self._is_allowed(act, belief)):
             return False
         saving = self._spec.regrets[standing.act] - self._spec.regrets[act]
         gain = np.maximum(saving, 0).dot(belief)

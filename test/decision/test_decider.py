@@ -221,3 +221,13 @@ def test_people_who_vanish_do_not_pile_up():
     scene = Scene()
     scene.show(UNSURE, people=[str(number) for number in range(MOST_PEOPLE + 50)])
     assert len(scene.decider.tick(scene.now_ns + 10**10)) == MOST_PEOPLE
+
+
+def test_closing_withdraws_the_question_and_every_commitment():
+    scene = Scene()
+    scene.show(GIVE, 1, people=("a",))
+    scene.show_until_asked(people=("b",))
+    scene.events += scene.decider.close(scene.now_ns)
+    assert [(c.person, c.retracted) for c in scene.commitments] == [("a", False), ("a", True)]
+    assert (len(scene.questions("cancelled")), scene.decision.state) == (1, "stale")
+    assert scene.decider.close(scene.now_ns) == []

@@ -1,0 +1,1 @@
+"""Hilbert space models (HSM) of answers that depend on the order of the questions."""
