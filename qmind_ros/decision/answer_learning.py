@@ -7,8 +7,10 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaln
 
 from qmind_ros.decision.answers import (
+    LEAST_CHANCE,
     AnswerModel,
     Dialogue,
     History,
@@ -30,7 +32,7 @@ MOST_ORDERED_OPTIONS = 64
 # HSM is fitted to this many answers of a dialogue, and only while parameters × cells is this small.
 MOST_HSM_ANSWERS = 4
 MOST_HSM_WORK = 100_000
-# A simpler model's guess weighs as much as this many recorded answers.
+# What the task says weighs as much as this many recorded answers.
 PRIOR_ANSWERS = 4.0
 
 _HSM_STARTS = 3
@@ -80,12 +82,29 @@ def fit_order_blind(spec: DecisionSpec, dialogues: Sequence[Dialogue]) -> TableA
     ]
     accuracy = (sum(fits) + PRIOR_ANSWERS * spec.asking.accuracy) / (len(fits) + PRIOR_ANSWERS)
     stated = stated_answers(replace(spec, asking=replace(spec.asking, accuracy=accuracy)))
-    return _updated(stated, dialogues, contexts=1)
+    counts = _count(stated.offsets, dialogues, len(spec.intents), contexts=1)
+    return _smoothed(stated.offsets, counts, stated.chances, PRIOR_ANSWERS)
 
 
 def fit_previous_answer(spec: DecisionSpec, dialogues: Sequence[Dialogue]) -> TableAnswers:
+    """Counts by intent and previous answer, drawn towards a shift that all intents share."""
     blind = fit_order_blind(spec, dialogues)
-    return _updated(blind, dialogues, contexts=1 + blind.offsets[-1])
+    offsets = blind.offsets
+    counts = _count(offsets, dialogues, len(spec.intents), contexts=1 + offsets[-1])
+    totals = _question_totals(offsets, counts)
+    shared = np.repeat(blind.chances, len(counts), axis=0)
+    # Proportional fitting of chance ∝ leaning[option, intent] · shift[previous answer, option].
+    for axis in (2, 0) * 5:
+        seen, expected = (each.sum(axis, keepdims=True) + 1 for each in (counts, totals * shared))
+        shared *= seen / expected
+        shared /= _question_totals(offsets, shared)
+
+    def evidence(weight: float) -> float:
+        """The Dirichlet-multinomial log-likelihood, which says how far intents differ."""
+        cells = gammaln(counts + weight * shared) - gammaln(weight * shared)
+        return float((cells + shared * (gammaln(weight) - gammaln(totals + weight))).sum())
+
+    return _smoothed(offsets, counts, shared, max((1, 2, 4, 8, 16, 32, 64), key=evidence))
 
 
 def fit_hsm(
@@ -95,15 +114,27 @@ def fit_hsm(
     return HsmAnswers(option_offsets(spec), fit.states, fit.projectors, fit.lapse)
 
 
-def _updated(prior: TableAnswers, dialogues: Sequence[Dialogue], contexts: int) -> TableAnswers:
-    offsets, counts = prior.offsets, np.repeat(PRIOR_ANSWERS * prior.chances, contexts, axis=0)
+def _count(
+    offsets: np.ndarray, dialogues: Sequence[Dialogue], intents: int, contexts: int
+) -> np.ndarray:
+    counts = np.zeros((contexts, offsets[-1], intents))
     for intent, answers, _ in dialogues:
         for turn, (question, option) in enumerate(answers):
             context = previous_answer(offsets, answers[:turn]) if contexts > 1 else 0
             counts[context, offsets[question] + option, intent] += 1
-    blocks = np.split(counts, offsets[1:-1], axis=1)
-    chances = [block / block.sum(axis=1, keepdims=True) for block in blocks]
-    return TableAnswers(offsets, np.concatenate(chances, axis=1))
+    return counts
+
+
+def _question_totals(offsets: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """In place of each option's entry, the sum over the options of its question."""
+    return np.repeat(np.add.reduceat(table, offsets[:-1], axis=1), np.diff(offsets), axis=1)
+
+
+def _smoothed(
+    offsets: np.ndarray, counts: np.ndarray, prior: np.ndarray, weight: float
+) -> TableAnswers:
+    table = counts + weight * prior + LEAST_CHANCE
+    return TableAnswers(offsets, table / _question_totals(offsets, table))
 
 
 def _hsm_problem(spec: DecisionSpec, dialogues: Sequence[Dialogue], rank: int) -> Problem:

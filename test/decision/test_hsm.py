@@ -20,7 +20,7 @@ HEADER = "first,first_value,second,second_value,count\n"
 # Invented counts. The two answers agree 70% of the time in either order.
 ROWS = (
     "A,yes,B,yes,200\nA,yes,B,no,20\nA,no,B,yes,100\nA,no,B,no,80\n"
-    "B,yes,A,yes,220\nB,yes,A,no,90\nB,no,A,yes,30\nB,no,A,no,60\n"
+    "B,yes,A,yes,235\nB,yes,A,no,100\nB,no,A,yes,20\nB,no,A,no,45\n"
 )
 
 
@@ -117,7 +117,7 @@ def test_it_chooses_rank_two_and_finds_the_rates_with_no_question_before(questio
     assert summary["g2"]["hsm"] < 0.001 < 10 < summary["g2"]["joint"]
     assert summary["candidates"][0]["dimensions"] == [4]
     assert summary["rates"]["hsm"]["A"]["yes"] == pytest.approx(220 / 400, abs=1e-3)
-    assert summary["rates"]["hsm"]["B"]["yes"] == pytest.approx(310 / 400, abs=1e-3)
+    assert summary["rates"]["hsm"]["B"]["yes"] == pytest.approx(335 / 400, abs=1e-3)
 
 
 def test_the_explanation_keeps_names_as_text(questions):
