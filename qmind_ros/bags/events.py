@@ -1,11 +1,10 @@
 """Playing a bag through a Framer, exactly as the belief node would see it."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from qmind_ros.bags.reader import Bag
+from qmind_ros.bags.reader import Bag, Message
 from qmind_ros.errors import QmindError, suggest
-from qmind_ros.sensing.framer import Framer, stamp_of
+from qmind_ros.sensing.framer import Framer
 from qmind_ros.sensing.frames import SECOND, Event, Frame
 from qmind_ros.sensing.health import InputHealth
 from qmind_ros.sensing.layout import TF_TOPICS, Layout
@@ -15,6 +14,11 @@ from qmind_ros.sensing.spec import InputSpec, SensingSpec
 LABEL_TYPE = "qmind_ros/msg/Label"
 EPISODE_END_TYPE = "qmind_ros/msg/EpisodeEnd"
 OTHER_CLOCK_NS = 5 * SECOND  # stamps this far from receive times are taken to be on another clock
+
+
+def clock_offset(stamp_ns: int, received_ns: int) -> int:
+    """What turns receive times into stamps: nothing, unless they are on different clocks."""
+    return stamp_ns - received_ns if abs(stamp_ns - received_ns) > OTHER_CLOCK_NS else 0
 
 
 def topics_of_type(bag: Bag, message_type: str) -> list[str]:
@@ -61,8 +65,8 @@ class Playback:
     """Iterate for a bag's frames and episode ends. The other attributes are whole after that."""
 
     def __init__(self, bag: Bag, sensing: SensingSpec, layout: Layout) -> None:
-        self.label_messages: list[tuple[str, int, Any]] = []
-        self.clock_offset_ns = 0  # from receive times to stamps, if they are on different clocks
+        self.label_messages: list[Message] = []
+        self.clock_offset_ns = 0
         self.health: list[InputHealth] = []
         self.warnings: list[str] = []
         self._bag, self._sensing = bag, sensing
@@ -88,7 +92,7 @@ class Playback:
                 events = push(inputs[topic], message, received_ns)
                 if not started and events and isinstance(events[0], Frame):
                     started = True
-                    self._compare_clocks(events[0].stamp_ns, received_ns)
+                    self.clock_offset_ns = clock_offset(events[0].stamp_ns, received_ns)
                 yield from events
             elif topic in ends:
                 yield from framer.push_episode_end(message, received_ns)
@@ -98,17 +102,6 @@ class Playback:
         yield from last
         self.health = framer.health(bag.end_ns)
         self._report(started or bool(last))
-
-    def time_of(self, message: Any, received_ns: int) -> int:
-        """When a message was sent, on the clock of the frames."""
-        stamp_ns, _ = stamp_of(message, received_ns)
-        arrival_ns = received_ns + self.clock_offset_ns
-        on_receive_clock = abs(stamp_ns - received_ns) < abs(stamp_ns - arrival_ns)
-        return stamp_ns + self.clock_offset_ns if on_receive_clock else stamp_ns
-
-    def _compare_clocks(self, stamp_ns: int, received_ns: int) -> None:
-        if abs(stamp_ns - received_ns) > OTHER_CLOCK_NS:
-            self.clock_offset_ns = stamp_ns - received_ns
 
     def _report(self, has_frames: bool) -> None:
         bag, problems = self._bag, []

@@ -38,12 +38,15 @@ def label_path(bag: Path) -> Path:
     return next((path for path in paths if path.exists()), paths[-1])
 
 
+def label_rows(path: Path) -> list[Row]:
+    return read_table(path, "label file", ("start", "end", "intent"), ("person", "time")).rows
+
+
 def read_label_file(
     path: Path, intents: Sequence[str], times: BagTimes, people: Collection[str]
 ) -> list[Interval]:
     """`people` are the ids in the bag; a task without {person} has only the empty one."""
-    rows = read_table(path, "label file", ("start", "end", "intent"), ("person", "time")).rows
-    if not rows:
+    if not (rows := label_rows(path)):
         return []
     written = [_interval(row, intents, people) for row in rows]
     shift_ns = _shift(rows, written, times)

@@ -6,9 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qmind_ros.bags.reader import Bag, Message
 from qmind_ros.errors import QmindError, suggest
+from qmind_ros.sensing.framer import stamp_of
+from qmind_ros.sensing.frames import SECOND
 
 UNLABELLED = -1
+MOST_NAMED_INTENTS = 256
 FOREVER_NS = 2**63 - 1
 
 
@@ -29,11 +33,44 @@ def intent_index(name: str, intents: Sequence[str]) -> int:
     return alike[0]
 
 
+def distinct_intents(names: Iterable[str]) -> list[str]:
+    """The names in their first spelling, without those that `intent_index` takes as the same."""
+    first: dict[str, str] = {}
+    for name in names:
+        if name:
+            first.setdefault(_plain(name), name)
+        if len(first) > MOST_NAMED_INTENTS:
+            raise QmindError(
+                f"The labels name more than {MOST_NAMED_INTENTS} intents. Check the intent column."
+            )
+    return list(first.values())
+
+
 def _plain(name: str) -> str:
     return "_".join(name.casefold().split())
 
 
-def intervals_from_changes(changes: Iterable[tuple[int, str, int]]) -> list[Interval]:
+def read_label_messages(
+    bag: Bag, messages: Iterable[Message], intents: Sequence[str], offset_ns: int, has_people: bool
+) -> list[Interval]:
+    """`offset_ns` leads from the bag's receive times to the clock of its frames."""
+    changes = []
+    for topic, received_ns, message in messages:
+        try:
+            intent = intent_index(message.intent, intents) if message.intent else UNLABELLED
+        except QmindError as error:
+            raise QmindError(
+                f"{bag.path}, {topic} at {(received_ns - bag.start_ns) / SECOND:.1f} s: {error} "
+                "Add it to `intents`, or write a label file, which replaces these messages."
+            ) from None
+        stamp_ns, _ = stamp_of(message, received_ns)
+        if abs(stamp_ns - received_ns) < abs(stamp_ns - received_ns - offset_ns):
+            stamp_ns += offset_ns
+        changes.append((stamp_ns, message.person if has_people else "", intent))
+    return _intervals_between(changes)
+
+
+def _intervals_between(changes: Iterable[tuple[int, str, int]]) -> list[Interval]:
     """Intervals from (stamp, person, intent) changes. One for everyone replaces all others."""
     closed: list[Interval] = []
     running: dict[str, Interval] = {}

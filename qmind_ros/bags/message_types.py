@@ -31,20 +31,29 @@ def full_name(message_type: str) -> str:
     return message_type.replace("/", "/msg/") if message_type.count("/") == 1 else message_type
 
 
-def typestore_for(channel: Channel, definitions: tuple[Path, ...]) -> Typestore:
-    """A store that can read the channel. Each type has its own, so a bad one spoils no other."""
+def typestore_for(
+    channel: Channel, definitions: tuple[Path, ...], as_ros2: bool = False
+) -> Typestore:
+    """A store that can read the channel. Each type has its own, so a bad one spoils no other.
+
+    With `as_ros2`, a ROS 1 type gets the header of ROS 2, which has no `seq`.
+    """
     if channel.encoding not in ("cdr", "ros1"):
         raise QmindError(f"its messages are {channel.encoding}, not ROS. Use another topic.")
     given = tuple(_given_texts(definitions).items())
-    return _typestore(full_name(channel.type), channel.definition, given)
+    return _typestore(full_name(channel.type), channel.definition, given, as_ros2)
 
 
 @lru_cache(maxsize=256)
-def _typestore(name: str, recorded: str, given: tuple[tuple[str, str], ...]) -> Typestore:
+def _typestore(
+    name: str, recorded: str, given: tuple[tuple[str, str], ...], as_ros2: bool
+) -> Typestore:
     try:
         in_bag = _parse(name, recorded) if recorded else {}
     except QmindError:
         in_bag = {}
+    if as_ros2:
+        in_bag.pop("std_msgs/msg/Header", None)
     needed: _Types = {}
     _collect(name, in_bag, dict(given), needed, 0)
     store = get_typestore(Stores.EMPTY)

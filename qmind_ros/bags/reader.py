@@ -79,6 +79,12 @@ class Bag:
         """Only the topic and receive time, which needs no definition."""
         return (message[:2] for message in self._stream(topics, lambda _: len))
 
+    def typestore(self, topic: str) -> Typestore:
+        """The definitions that `topic` is read with."""
+        channels = (each for file in self._files for each in file.channels.values())
+        kind = self.topics[topic].type
+        return self._typestore(next(c for c in channels if (c.topic, _type_of(c)) == (topic, kind)))
+
     def _storage_paths(self) -> list[Path]:
         if not self.path.exists():
             raise QmindError(f"There is no bag at {self.path}. Check the path.")
@@ -198,9 +204,9 @@ class Bag:
                 f"definition of {self.topics[topic].type}, and are left out."
             )
 
-    def _typestore(self, channel: Channel) -> Typestore:
+    def _typestore(self, channel: Channel, as_ros2: bool = False) -> Typestore:
         try:
-            return typestore_for(channel, self.source.definitions)
+            return typestore_for(channel, self.source.definitions, as_ros2)
         except QmindError as error:
             raise QmindError(f"{self.path}: cannot read {channel.topic}: {error}") from None
 
@@ -214,7 +220,7 @@ class Bag:
     def _to_cdr(self, channel: Channel) -> _Decoder:
         if channel.encoding != "ros1":
             return _unpacked
-        store, name = self._typestore(channel), full_name(channel.type)
+        store, name = self._typestore(channel, as_ros2=True), full_name(channel.type)
         return lambda data: bytes(store.ros1_to_cdr(data, name))
 
 

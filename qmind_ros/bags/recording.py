@@ -17,7 +17,7 @@ from qmind_ros.bags.labels import (
     Interval,
     Painter,
     intent_index,
-    intervals_from_changes,
+    read_label_messages,
 )
 from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.source import BagLike, as_source
@@ -122,6 +122,7 @@ def _intervals(
     bag: Bag, playback: Playback, episodes: list[Episode], intents: Sequence[str], rate: float
 ) -> list[Interval]:
     file, people = label_path(bag.path), {episode.person for episode in episodes}
+    offset_ns = playback.clock_offset_ns
     if (intent := bag.source.intent) is not None:
         if file.exists() or playback.label_messages:
             playback.warnings.append(f"{bag.path}: ={intent} replaces the bag's own labels.")
@@ -130,10 +131,10 @@ def _intervals(
         except QmindError as error:
             raise QmindError(f"{bag.path}={intent}: {error}") from None
     if not file.exists():
-        return _recorded_intervals(bag, playback, intents, "" not in people)
+        messages = playback.label_messages
+        return read_label_messages(bag, messages, intents, offset_ns, "" not in people)
     if playback.label_messages:
         playback.warnings.append(f"{file} replaces the label messages in the bag.")
-    offset_ns = playback.clock_offset_ns
     times = BagTimes(
         start_ns=bag.start_ns + offset_ns,
         first_ns=min(bag.start_ns + offset_ns, *(int(each.stamps_ns[0]) for each in episodes)),
@@ -142,20 +143,3 @@ def _intervals(
         period_ns=round(SECOND / rate),
     )
     return read_label_file(file, intents, times, people)
-
-
-def _recorded_intervals(
-    bag: Bag, playback: Playback, intents: Sequence[str], has_people: bool
-) -> list[Interval]:
-    changes = []
-    for topic, received_ns, message in playback.label_messages:
-        try:
-            intent = intent_index(message.intent, intents) if message.intent else UNLABELLED
-        except QmindError as error:
-            raise QmindError(
-                f"{bag.path}, {topic} at {(received_ns - bag.start_ns) / SECOND:.1f} s: {error} "
-                f"Add it to `intents`, or label the bag anew in {label_path(bag.path)}."
-            ) from None
-        person = message.person if has_people else ""
-        changes.append((playback.time_of(message, received_ns), person, intent))
-    return intervals_from_changes(changes)

@@ -32,10 +32,7 @@ _Sample = tuple[Hashable, int, int]  # its publisher or person, its stamp and it
 
 
 def survey_layout(paths: Sequence[BagLike], task: "Task") -> Layout:
-    return survey(paths, task.sensing)
-
-
-def survey(paths: Sequence[BagLike], sensing: SensingSpec) -> Layout:
+    sensing = task.sensing
     surveys = [_InputSurvey(spec) for spec in sensing.inputs]
     for path in paths:
         with Bag(path) as bag:
@@ -56,6 +53,13 @@ def survey(paths: Sequence[BagLike], sensing: SensingSpec) -> Layout:
     rate = sensing.rate or _round_rate(1 / min(leading))
     delay = round(USUAL_MAX_DELAY + _latency_spread(surveys), 2)
     return Layout(rate, delay if sensing.max_delay is None else sensing.max_delay, inputs)
+
+
+def survey_input(bag: Bag, spec: InputSpec) -> tuple[InputLayout, float]:
+    """One input's layout in one bag, and the seconds from its stamps to their arrival."""
+    survey = _InputSurvey(spec)
+    survey.read(bag, "")
+    return survey.layout(SensingSpec.episode_gap), float(np.median(survey.latencies))
 
 
 def usual_period(steps: np.ndarray) -> float:

@@ -20,6 +20,7 @@ from qmind_ros.sensing.spec import InputSpec
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
 LASER_SCAN = "sensor_msgs/msg/LaserScan"
+QUATERNION = "geometry_msgs/msg/Quaternion"
 JOINT_FIELDS = ("position", "velocity", "effort")
 USUAL_SECTORS = 8
 
@@ -176,7 +177,7 @@ def _walk_message(message: Any, steps: Sequence[Step], path: str) -> Iterator[_F
                 f"{message.__msgtype__} has no field '{wanted}'. {suggest(wanted, names)}"
             )
         yield from _walk_field(message, name, steps[1:], prefix + name)
-    elif message.__msgtype__ == "geometry_msgs/msg/Quaternion":
+    elif message.__msgtype__ == QUATERNION:
         yield _orientation(path)
     else:
         for name in names:

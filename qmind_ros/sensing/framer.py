@@ -19,7 +19,6 @@ from qmind_ros.sensing.timeline import LEAST_JUMP_NS, SteadyClock, Timeline
 from qmind_ros.sensing.track import Timing, Track
 
 MOST_PEOPLE = 1000
-_MOST_ROUTES = 8192
 _LEAST_BACKLOG_NS = 5 * SECOND
 _SWEEP_NS = SECOND // 10
 
@@ -157,12 +156,12 @@ class Framer:
         return report
 
     def _route(self, topic: str) -> list[tuple[Source, str]]:
-        if topic not in self._routes:
-            if len(self._routes) == _MOST_ROUTES:
-                self._routes.clear()
-            matches = ((s, person_in(absolute(topic), pattern)) for pattern, s in self._patterns)
-            self._routes[topic] = [(s, person) for s, person in matches if person is not None]
-        return self._routes[topic]
+        matches = ((s, person_in(topic, pattern)) for pattern, s in self._patterns)
+        routes = [(source, person) for source, person in matches if person is not None]
+        # People's topics are not remembered, or the table would grow with every visitor.
+        if routes and not any(person for _, person in routes):
+            self._routes[topic] = routes
+        return routes
 
     def _push_tf(
         self,
@@ -216,17 +215,14 @@ class Framer:
             source.drops[_CROWD] += 1
             return
         track.expire(stamp_ns, clock_ns, events)
-        history = track.histories[source.index]
-        if stamp_ns < track.emitted_ns:
-            if track.episode and stamp_ns < track.emitted_ns - self._timing.backlog_ns:
-                source.drops[_OTHER_CLOCK] += 1
-                return
-            source.late += 1
-        if history.add(stamp_ns, columns, row):
+        history, late = track.histories[source.index], stamp_ns < track.emitted_ns
+        if track.episode and stamp_ns < track.newest_ns - self._timing.backlog_ns:
+            source.drops[_OTHER_CLOCK] += 1
+        elif history.add(stamp_ns, columns, row):
+            source.late += late
             history.frame_id = frame_id
             track.advance(stamp_ns, source.slack_ns, clock_ns, events)
         else:
-            source.late -= stamp_ns < track.emitted_ns
             source.drops[_OUT_OF_ORDER] += 1
 
     def _history(self, source: Source) -> History:

@@ -36,8 +36,8 @@ class Source:
 
     def mask_invalid(self, values: Values) -> Values | None:
         """The values with NaN for each that is no measurement; None if that is all of them."""
-        # rclpy gives a `byte` field as bytes, and rosbags as a number.
-        numbers = [value[0] if isinstance(value, bytes) else value for value in values]
+        # rclpy gives a `byte` field as bytes, and rosbags as a signed number.
+        numbers = [(v[0] ^ 128) - 128 if isinstance(v, bytes) else v for v in values]
         valid = [abs(number) < LARGEST_VALUE for number in numbers]
         self.invalid += not all(valid)
         if not any(valid):

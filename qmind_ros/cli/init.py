@@ -1,0 +1,114 @@
+"""`qmind init`: a commented task file to start from."""
+
+import argparse
+import json
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from qmind_ros.bags.candidates import Candidate, find_candidates
+from qmind_ros.bags.labels import distinct_intents
+from qmind_ros.bags.reader import Bag
+from qmind_ros.bags.summary import intents_in
+from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_sources
+from qmind_ros.errors import QmindError
+from qmind_ros.files import atomic_write
+
+_PLACEHOLDERS = ("first_intent", "second_intent")
+
+_TEMPLATE = """\
+# What the person may mean to do. {about_intents}
+intents: [{intents}]
+
+# rate: 20         # frames a second; measured from the training bags if left out
+episode_gap: 2.0   # seconds of silence that end an episode
+
+# What the robot senses. Keep what tells the intents apart: fewer numbers need less data.
+# `fields` takes paths such as pose.position or "data[0:3]". {{person}} gives a belief for each id.
+inputs:
+{inputs}
+
+# What the robot may do, and what that costs under each intent. Rename these, and weigh the errors.
+actions:
+{actions}
+  ask: 0.2   # one number is the cost under every intent
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_bag_arguments(parser)
+    parser.add_argument("--out", default="task.yaml", help="the file to write, or - to print it")
+    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    out, sources = Path(arguments.out), bag_sources(arguments)
+    if arguments.out != "-" and out.exists() and not arguments.force:
+        raise QmindError(f"{out} exists. Choose another name with --out, or add --force.")
+    named: list[str] = []
+    for source in sources:
+        with Bag(source) as bag:
+            named += intents_in(bag)
+            if source is sources[0]:
+                candidates = find_candidates(bag)
+    if not any(each.layout for each in candidates):
+        causes = "".join(f" {each.spec.origin}: {each.remark}" for each in candidates[:3])
+        raise QmindError(
+            f"{sources[0].path} has no topic or TF frame that is ready to be an input.{causes} "
+            "`qmind inspect` shows what it holds."
+        )
+    text = _task_text(distinct_intents(named), candidates)
+    if arguments.out == "-":
+        print(text, end="")
+        return
+    with atomic_write(out) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+    check = shlex.join(["qmind", "inspect", str(sources[0].path), "--task", str(out)])
+    print(f"Wrote {out}. Edit it, then check it with: {check}")
+
+
+def _task_text(named: Sequence[str], candidates: Sequence[Candidate]) -> str:
+    intents = distinct_intents([*named, *_PLACEHOLDERS])[: max(2, len(named))]
+    actions = []
+    for meant in intents:
+        costs = ", ".join(f"{_word(intent)}: {int(intent != meant)}" for intent in intents)
+        actions.append(f"  {_word(f'assume_{meant}')}: {{{costs}}}")
+    fallback = next(each for each in candidates if each.layout)
+    used = [each for each in candidates if each.chosen] or [fallback]
+    return _TEMPLATE.format(
+        about_intents="These come from the labels." if len(named) > 1 else "Put in your own.",
+        intents=", ".join(map(_word, intents)),
+        inputs="\n".join(line for each in candidates for line in _input_lines(each, each in used)),
+        actions="\n".join(actions),
+    )
+
+
+def _input_lines(candidate: Candidate, used: bool) -> Iterator[str]:
+    spec, layout = candidate.spec, candidate.layout
+    about = candidate.remark
+    keys = f"tf: [{', '.join(map(_word, spec.tf))}]" if spec.tf else f"topic: {_word(spec.topic)}"
+    if layout:
+        kind = layout.message_type.rpartition("/")[2]
+        facts = f"{kind} at {1 / layout.period:.1f} Hz, {len(layout.features)} numbers"
+        about = f"{facts}; {about}" if about else facts
+        if fields := dict.fromkeys(_field_of(part.path) for part in layout.parts if part.path):
+            keys += f", fields: [{', '.join(map(_word, fields))}]"
+        if layout.joints:
+            keys += f", joints: [{', '.join(map(_word, layout.joints))}]"
+        if layout.parts[0].kind == "scan":
+            keys += f", sectors: {layout.parts[0].size}"
+    yield "  # " + "".join(letter if letter.isprintable() else " " for letter in about)
+    yield f"  {'' if used else '# '}{_word(spec.name)}: {{{keys}}}"
+
+
+def _field_of(path: str) -> str:
+    """The vector or array that a number belongs to, which is the shorter way to ask for it."""
+    return re.sub(r"\[.*|\.[xyz]$", "", path)
+
+
+def _word(text: str) -> str:
+    """Text as one YAML value."""
+    if re.fullmatch(r"[\w/][\w/.]*", text):
+        return text
+    return json.dumps(text, ensure_ascii=not text.isprintable())
