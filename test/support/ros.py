@@ -41,7 +41,12 @@ class Process:
         self._log = log
         with log.open("w") as file:
             self.popen = subprocess.Popen(
-                command, env=environment, stdin=subprocess.PIPE, stdout=file, stderr=file
+                command,
+                env=environment,
+                cwd=log.parent,
+                stdin=subprocess.PIPE,
+                stdout=file,
+                stderr=file,
             )
         self.pid = self.popen.pid
 
@@ -128,6 +133,10 @@ class Ros:
             self._executor.spin_once(timeout_sec=0.01)
         return value
 
+    def wait_for_publisher(self, topic):
+        self.wait_for(lambda: self.node.count_publishers(topic))
+        self.spin(0.2)  # the publisher finds this end a moment later, and keeps nothing till then
+
     def spin(self, seconds):
         end = time.monotonic() + seconds
         self.wait_for(lambda: time.monotonic() >= end, seconds + PATIENCE)
@@ -135,6 +144,7 @@ class Ros:
     def call(self, kind, service, request=None):
         client = self.node.create_client(kind, service)
         self.wait_for(client.service_is_ready)
+        self.spin(0.05)  # DDS can lose the reply to a client that the server has yet to find
         future = client.call_async(request or kind.Request())
         self.wait_for(future.done)
         self.node.destroy_client(client)

@@ -1,0 +1,95 @@
+"""Sensor messages in, one `Belief` a frame out."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from std_srvs.srv import Trigger
+
+from qmind_ros.model.model import Model
+from qmind_ros.model.tracker import Tracker
+from qmind_ros.msg import Belief, EpisodeEnd
+from qmind_ros.nodes.diagnostics import OK, WARN, Report, Stopwatch, listed
+from qmind_ros.nodes.input_reports import InputReports
+from qmind_ros.nodes.inputs import INPUT_OPTIONS, Inputs, check_patterns
+from qmind_ros.nodes.managed import MODEL_OPTIONS, ModelNode
+from qmind_ros.nodes.runtime import MESSAGES, advertise, run_node, subscribe
+from qmind_ros.sensing.framer import Framer
+from qmind_ros.sensing.frames import Event
+
+OPTIONS = (*MODEL_OPTIONS, *INPUT_OPTIONS)
+
+
+class Engine(NamedTuple):
+    framer: Framer
+    tracker: Tracker
+
+
+class BeliefNode(ModelNode[Engine]):
+    def __init__(self) -> None:
+        super().__init__("belief_node", OPTIONS)
+        self._stopwatch = Stopwatch()
+        self._beliefs = advertise(self, Belief, "belief")
+        self._episode_ends = advertise(self, EpisodeEnd, "episode_end")
+        subscribe(self, EpisodeEnd, "episode_end", self._on_episode_end)
+        self.create_service(Trigger, "reset", self._on_reset)
+        self.autostart()
+
+    def make_engine(self, model: Model, changed: dict[str, Any]) -> Engine:
+        framer = Framer(model.task.sensing, model.layout, self.get_namespace())
+        check_patterns(self, framer.topic_patterns)
+        return Engine(framer, Tracker(model))
+
+    def connect(self) -> None:
+        patterns = self.engine.framer.topic_patterns
+        self._inputs = Inputs(self, self.parameters, patterns, self._receiver)
+        self._input_reports = InputReports(
+            self.model.task.sensing, self.get_namespace(), self._inputs
+        )
+
+    def disconnect(self) -> None:
+        self._inputs.close()
+        self._publish(self.engine.framer.finish())
+
+    def tick(self) -> None:
+        self._publish(self.engine.framer.tick(self.now_ns()))
+        self._inputs.maintain()
+
+    def reports(self) -> Iterator[Report]:
+        framer, tracker = self.engine
+        yield from self._input_reports.describe(framer.health(self.now_ns()), len(framer.people))
+        yield self._stopwatch.report()
+        if unfamiliar := list(tracker.unfamiliar_features()):
+            message = f"Unlike the training data: {listed(unfamiliar)}. Check units and frames."
+            yield Report("familiarity", WARN, message)
+        else:
+            yield Report("familiarity", OK, "No input is far from the training data.")
+
+    def _receiver(self, topic: str) -> Callable[[Any], None]:
+        push = self.engine.framer.push
+        return lambda message: self._publish(push(topic, message, self.now_ns()))
+
+    def _publish(self, events: list[Event]) -> None:
+        for event in events:
+            start = time.perf_counter()
+            estimate = self.engine.tracker.update(event)
+            self._beliefs.publish(MESSAGES.belief(estimate, self.model.task.intents))
+            self._stopwatch.add(time.perf_counter() - start)
+
+    def _on_episode_end(self, message: EpisodeEnd) -> None:
+        if self.active:
+            self._publish(self.engine.framer.push_episode_end(message, self.now_ns()))
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        response.success = self.active
+        response.message = "Every episode has ended." if self.active else "The node is not active."
+        if self.active:
+            now_ns = self.now_ns()
+            self._publish(self.engine.framer.end_episode(now_ns))
+            # A bag that records this is cut at the same place in training and in replay.
+            self._episode_ends.publish(EpisodeEnd(header=MESSAGES.header(now_ns)))
+        return response
+
+
+def main() -> int:
+    return run_node(BeliefNode)

@@ -1,0 +1,166 @@
+"""Subscriptions to the task's topics, which follow people as they come and go."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+
+from qmind_ros.errors import QmindError
+from qmind_ros.nodes.diagnostics import listed
+from qmind_ros.nodes.parameters import Option, Parameters
+from qmind_ros.nodes.runtime import message_class
+from qmind_ros.sensing.names import PERSON, person_in
+
+MOST_PERSON_TOPICS = 1024
+_STATIC_TF = "/tf_static"
+INPUT_OPTIONS = (
+    Option(
+        "input_reliability",
+        "auto",
+        "The QoS of the inputs. auto is reliable, except where a publisher is best-effort.",
+        choices=("auto", "reliable", "best_effort"),
+    ),
+    Option("input_depth", 1000, "The queue of each input, in messages.", limits=(1, 100_000)),
+    Option("discovery_rate", 5.0, "Searches for {person} topics a second.", limits=(0.1, 50.0)),
+)
+
+
+@dataclass
+class _Topic:
+    type_name: str
+    subscription: Subscription
+    personal: bool
+    deserted: bool = False  # it had no publisher at the last search
+    mismatched: bool = False  # a publisher's QoS does not suit it
+
+
+class Inputs:
+    """`patterns` gives each topic's message type, and `receiver(topic)` its callback."""
+
+    def __init__(
+        self,
+        node: Node,
+        parameters: Parameters,
+        patterns: dict[str, str],
+        receiver: Callable[[str], Callable[[Any], None]],
+    ) -> None:
+        self._node = node
+        self._parameters = parameters
+        self._patterns = patterns
+        self._receiver = receiver
+        self._topics: dict[str, _Topic] = {}
+        self._next_search = 0.0
+        self.turned_away = 0  # topics past MOST_PERSON_TOPICS at the last search
+        for pattern, type_name in patterns.items():
+            if PERSON not in pattern:
+                self._subscribe(pattern, type_name, personal=False)
+
+    def __len__(self) -> int:
+        return len(self._topics)
+
+    def close(self) -> None:
+        for name in list(self._topics):
+            self._unsubscribe(name)
+
+    def maintain(self) -> None:
+        """Follow the graph. It may be called often, for it keeps to `discovery_rate`."""
+        if time.monotonic() < self._next_search:
+            return
+        self._next_search = time.monotonic() + 1 / self._parameters["discovery_rate"]
+        for name, topic in list(self._topics.items()):
+            if topic.mismatched and self._is_too_strict(name, topic):
+                self._unsubscribe(name)
+                self._subscribe(name, topic.type_name, topic.personal)
+        if any(PERSON in pattern for pattern in self._patterns):
+            self._forget_the_departed()
+            self._find_newcomers()
+
+    def why_silent(self, pattern: str) -> str:
+        """What the graph says of a topic that gives no messages; empty if nothing is amiss."""
+        wanted = self._patterns[pattern]
+        names = self._advertised(pattern) if PERSON in pattern else [pattern]
+        for name in names:
+            offered = {info.topic_type for info in self._publishers(name)}
+            if others := sorted(offered - {wanted}):
+                return f"{name} has the type {listed(others)}, but the model needs {wanted}."
+            if name in self._topics and self._topics[name].mismatched:
+                return f"The QoS of {name} does not suit. Set input_reliability to auto."
+            if not offered and PERSON not in pattern:
+                return f"Nothing publishes {self._node.resolve_topic_name(name)}."
+        return ""
+
+    def _advertised(self, pattern: str) -> list[str]:
+        return [
+            name for name, _ in self._node.get_topic_names_and_types() if person_in(name, pattern)
+        ]
+
+    def _publishers(self, name: str) -> list[Any]:
+        return self._node.get_publishers_info_by_topic(name)
+
+    def _forget_the_departed(self) -> None:
+        for name, topic in list(self._topics.items()):
+            if topic.personal:
+                # One more search goes by first, in which its last messages are served.
+                was_deserted, topic.deserted = topic.deserted, not self._node.count_publishers(name)
+                if was_deserted and topic.deserted:
+                    self._unsubscribe(name)
+
+    def _find_newcomers(self) -> None:
+        self.turned_away = 0
+        for name, types in self._node.get_topic_names_and_types():
+            if name in self._topics:
+                continue
+            wanted = next((t for p, t in self._patterns.items() if person_in(name, p)), None)
+            if wanted in types and self._node.count_publishers(name):
+                if len(self._topics) >= MOST_PERSON_TOPICS:
+                    self.turned_away += 1
+                else:
+                    self._subscribe(name, wanted, personal=True)
+
+    def _reliability(self, name: str) -> ReliabilityPolicy:
+        choice = "reliable" if name == _STATIC_TF else self._parameters["input_reliability"]
+        offered = [info.qos_profile.reliability for info in self._publishers(name)]
+        if choice == "best_effort" or (
+            choice == "auto" and ReliabilityPolicy.BEST_EFFORT in offered
+        ):
+            return ReliabilityPolicy.BEST_EFFORT
+        return ReliabilityPolicy.RELIABLE
+
+    def _is_too_strict(self, name: str, topic: _Topic) -> bool:
+        return self._reliability(name) != topic.subscription.qos_profile.reliability
+
+    def _subscribe(self, name: str, type_name: str, personal: bool) -> None:
+        def on_mismatch(_: object) -> None:
+            topic.mismatched, self._next_search = True, 0.0
+
+        qos = QoSProfile(depth=self._parameters["input_depth"], reliability=self._reliability(name))
+        if name == _STATIC_TF:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        events = SubscriptionEventCallbacks(
+            incompatible_qos=on_mismatch, use_default_callbacks=False
+        )
+        subscription = self._node.create_subscription(
+            message_class(type_name), name, self._receiver(name), qos, event_callbacks=events
+        )
+        topic = self._topics[name] = _Topic(type_name, subscription, personal)
+
+    def _unsubscribe(self, name: str) -> None:
+        self._node.destroy_subscription(self._topics.pop(name).subscription)
+
+
+def check_patterns(node: Node, patterns: dict[str, str]) -> None:
+    """Refuse topics that could not be subscribed to."""
+    for pattern, type_name in patterns.items():
+        message_class(type_name)
+        try:
+            node.resolve_topic_name(pattern.replace(PERSON, "id"))
+        except (RuntimeError, InvalidTopicNameException):
+            raise QmindError(
+                f"{pattern} is not a valid ROS 2 topic name. Rename it in the bags and the task."
+            ) from None

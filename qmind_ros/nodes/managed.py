@@ -1,0 +1,145 @@
+"""What the belief and decision nodes share: a lifecycle around a model that can be swapped."""
+
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+
+from qmind_ros.errors import QmindError
+from qmind_ros.model.model import Model
+from qmind_ros.model.storage import load_model
+from qmind_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Report
+from qmind_ros.nodes.parameters import Option, Parameters
+from qmind_ros.nodes.runtime import wall_timer
+
+MODEL_OPTIONS = (
+    Option("model", "", "The file that `qmind train` wrote. Set it to swap models.", live=True),
+    Option("autostart", True, "Whether to configure and activate with no lifecycle manager."),
+    Option("tick_rate", 20.0, "Checks for timeouts a second.", limits=(1.0, 1000.0)),
+)
+
+Engine = TypeVar("Engine")
+
+
+class ModelNode(LifecycleNode, Generic[Engine]):
+    """A subclass makes its ROS-free engine from a model, and connects it to topics while active."""
+
+    model: Model
+    engine: Engine
+
+    def __init__(self, name: str, options: Iterable[Option]) -> None:
+        super().__init__(name)
+        self.parameters = Parameters(self, options, self.on_parameters)
+        self.exit_code: int | None = None
+        self.configured = self.active = False
+        self._failure = ""
+        self._diagnostics = Diagnostics(self, self._all_reports)
+        wall_timer(self, 1 / self.parameters["tick_rate"], self._tick_if_active)
+
+    def make_engine(self, model: Model, changed: dict[str, Any]) -> Engine:
+        """Do all that can fail, and change nothing. `changed` has parameters about to be set."""
+        raise NotImplementedError
+
+    def connect(self) -> None:
+        raise NotImplementedError
+
+    def disconnect(self) -> None:
+        """Unsubscribe, and close all that is open, so that no listener is left waiting."""
+        raise NotImplementedError
+
+    def tick(self) -> None:
+        raise NotImplementedError
+
+    def reports(self) -> Iterable[Report]:
+        raise NotImplementedError
+
+    def now_ns(self) -> int:
+        return self.get_clock().now().nanoseconds
+
+    def autostart(self) -> None:
+        """With no manager to try again, a node that cannot start exits."""
+        if self.parameters["autostart"]:
+            if self.trigger_configure() == TransitionCallbackReturn.SUCCESS:
+                self.trigger_activate()
+            if not self.active:
+                self.exit_code = 1
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._attempt(lambda: self._load(self.parameters["model"], {}))
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._attempt(self._activate)
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._attempt(self._deactivate)
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.configured = False
+        return self._attempt(self._deactivate)
+
+    on_shutdown = on_cleanup
+
+    def on_parameters(self, changed: dict[str, Any]) -> None:
+        if "model" in changed and self.configured:
+            self._load(changed["model"], changed)
+
+    def destroy_node(self) -> None:
+        self._deactivate()
+        super().destroy_node()
+
+    def _load(self, path: str, changed: dict[str, Any]) -> None:
+        if not path:
+            raise QmindError(
+                "No model was given. Set `model` to the file that `qmind train` wrote."
+            )
+        model = load_model(Path(path).expanduser())
+        engine = self.make_engine(model, changed)
+        was_active = self.active
+        self._deactivate()
+        self.model, self.engine, self.configured = model, engine, True
+        self.get_logger().info(f"Loaded {path}, with the intents {', '.join(model.task.intents)}.")
+        if was_active:
+            self._activate()
+
+    def _activate(self) -> None:
+        self.connect()
+        self.active = True
+        self.get_logger().info("Active.")
+
+    def _deactivate(self) -> None:
+        if self.active:
+            self.active = False
+            self.disconnect()
+
+    def _attempt(self, step: Callable[[], None]) -> TransitionCallbackReturn:
+        """rclpy swallows what a transition raises, so it is logged here."""
+        try:
+            step()
+        except Exception as error:
+            self._failure = str(error) if isinstance(error, QmindError) else traceback.format_exc()
+            self.get_logger().error(self._failure)
+            return TransitionCallbackReturn.FAILURE
+        self._failure = ""
+        return TransitionCallbackReturn.SUCCESS
+
+    def _tick_if_active(self) -> None:
+        if self.active:
+            self.tick()
+
+    def _all_reports(self) -> Iterator[Report]:
+        yield self._node_report()
+        if self.active:
+            yield from self.reports()
+
+    def _node_report(self) -> Report:
+        values: dict[str, object] = {"model": self.parameters["model"]}
+        if self._failure:
+            return Report("node", ERROR, self._failure, values)
+        if not self.active:
+            return Report("node", WARN, "Not active. Configure and activate it.", values)
+        if self.now_ns() == 0:
+            message = "use_sim_time is set, but no /clock has come. Publish it, or unset that."
+            return Report("node", WARN, message, values)
+        return Report("node", OK, "Active.", values)
