@@ -36,6 +36,8 @@ def read_survey(path: Path) -> Survey:
     spellings: dict[str, dict[str, str]] = {}
     cells: dict[_Cell, Row] = {}
     for row in rows:
+        if row.text("first").casefold() in ("total", "totals") and not row.text("first_value"):
+            continue
         cell = _read_cell(row, names, spellings)
         if cell in cells:
             row.refuse(

@@ -1,0 +1,62 @@
+"""Does `max_error: 0.05` hold? Over random splits of held-out episodes, and on the test episodes.
+
+python benchmarks/deciding_promise.py CACHE [SPLITS]
+
+Training's beliefs are kept in the folder CACHE, so only the first run is slow.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from deciding_beliefs import EPISODIC, Beliefs, load_beliefs
+
+from qmind_ros.decision.episodes import HeldOut
+from qmind_ros.decision.learning import learn_policy
+from qmind_ros.decision.rehearsal import rehearse
+from qmind_ros.decision.spec import DecisionSpec
+
+MAX_ERROR, DELAY_SHARE = 0.05, 0.3
+MOST_CALIBRATING, MOST_CHECKED = 60, 30
+
+
+def shares(spec: DecisionSpec, training: list[HeldOut], test: list[HeldOut], seed: int) -> list:
+    """The shares of `test` that went wrong, that ended undecided, and that were asked about."""
+    outcomes = rehearse(spec, learn_policy(spec, training, seed=seed), test, seed + 1_000_000)
+    return np.mean([(o.wrong, not o.action, o.asks > 0) for o in outcomes], axis=0)
+
+
+def measure(beliefs: Beliefs, splits: int) -> list[str]:
+    spec, pool = beliefs.spec(DELAY_SHARE, MAX_ERROR), beliefs.held_out
+    size, results = min(MOST_CALIBRATING, 2 * len(pool) // 3), []
+    for seed in range(splits):
+        drawn = [pool[i] for i in np.random.default_rng([1, seed]).permutation(len(pool))]
+        results.append(shares(spec, drawn[:size], drawn[size : size + MOST_CHECKED], seed))
+    wrong, undecided, asked = np.transpose(results)
+    unpromised, promised = (
+        np.mean([shares(each, pool, beliefs.test, seed) for seed in range(3)], axis=0)
+        for each in (replace(spec, max_error=None), spec)
+    )
+    return [
+        str(size),
+        f"{wrong.mean():.1%} ± {wrong.std() / np.sqrt(splits):.1%}",
+        *(
+            f"{share:.1%}"
+            for share in (undecided.mean(), asked.mean(), unpromised[0], *promised[:2])
+        ),
+    ]
+
+
+def main(cache: Path, splits: int = 200) -> None:
+    print("| Set | Calibrated on | Splits: wrong | undecided | asked ", end="")
+    print("| Test: wrong with no promise | wrong | undecided |\n" + "|---" * 8 + "|")
+    for name in EPISODIC:
+        cells = measure(load_beliefs(name, 0, cache), splits)
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
