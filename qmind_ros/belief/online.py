@@ -17,7 +17,9 @@ class OnlineBelief:
         self._running = Filters([member]).start()
         features, probs = np.ones((1, member.first_layer.shape[1])), member.dynamics.prior.copy()
         self._frame, self._probs, self._coherence = features[0, :-1], probs, np.zeros(1)
-        self._step = self._running.stepper(features, np.zeros(1, bool), probs[None], self._coherence)
+        self._step = self._running.stepper(
+            features, np.zeros(1, bool), probs[None], self._coherence
+        )
         self._width = len(self._frame)
 
     def update(self, frame: ArrayLike) -> np.ndarray:

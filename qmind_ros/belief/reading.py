@@ -33,7 +33,9 @@ def trace_episodes(ensemble: Ensemble, episodes: Sequence[np.ndarray]) -> list[T
 
 
 def split_traces(whole: Trace, bounds: np.ndarray) -> list[Trace]:
-    return [Trace(*parts) for parts in zip(*(np.split(a, bounds[1:-1]) for a in whole), strict=True)]
+    return [
+        Trace(*parts) for parts in zip(*(np.split(a, bounds[1:-1]) for a in whole), strict=True)
+    ]
 
 
 class Reader:

@@ -113,7 +113,8 @@ def _read_members(checked: _Checked, features: int, intents: int) -> tuple[Membe
     units = d + contexts - 1 + second_layers.shape[2]
     first_layers = checked.numbers("first_layer", (count, units, features))
     g, leak, tempering = (
-        checked.numbers(name, (count,), 0, 1).tolist() for name in ("dephasing", "leak", "tempering")
+        checked.numbers(name, (count,), 0, 1).tolist()
+        for name in ("dephasing", "leak", "tempering")
     )
     readout = list(readouts) if operators else [None] * count
     dynamics = map(Dynamics, generators, priors, g, leak, tempering, readout)

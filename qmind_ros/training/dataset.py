@@ -1,0 +1,88 @@
+"""The labelled episodes of all bags, end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from qmind_ros.belief.encoder import Encoder
+from qmind_ros.belief.encoding import Encoding, chunks, fit_encoder
+from qmind_ros.belief.sequences import bounds_of, first_frames
+from qmind_ros.training.weights import frame_weights
+
+
+@dataclass(frozen=True)
+class Dataset:
+    intents: tuple[str, ...]
+    rate: float
+    input_of_value: np.ndarray  # (m,)
+    values: np.ndarray  # (n, m), NaN where missing
+    labels: np.ndarray  # (n,), −1 where unknown
+    weights: np.ndarray  # (n,)
+    bounds: np.ndarray  # episode e is frames bounds[e] to bounds[e + 1]
+    bags: np.ndarray  # the bag of each episode
+
+    @classmethod
+    def of(
+        cls,
+        intents: Sequence[str],
+        rate: float,
+        input_of_value: Sequence[int],
+        values: Sequence[np.ndarray],
+        labels: Sequence[np.ndarray],
+        bags: Sequence[int],
+    ) -> "Dataset":
+        """From the values, labels and bag of each episode."""
+        return cls(
+            tuple(intents),
+            rate,
+            np.array(input_of_value),
+            np.ascontiguousarray(np.concatenate(values, dtype=float)),
+            np.concatenate(labels, dtype=np.int64),
+            np.concatenate(frame_weights(labels)),
+            bounds_of([len(each) for each in labels]),
+            np.array(bags),
+        )
+
+    @cached_property
+    def episode_of_frame(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.bags)), np.diff(self.bounds))
+
+    @cached_property
+    def base_rates(self) -> np.ndarray:
+        """Each intent's share of the weight."""
+        totals = self.weight_by(np.zeros(len(self.labels), int))[0]
+        return totals / totals.sum()
+
+    def weight_by(self, group_of_frame: np.ndarray) -> np.ndarray:
+        """(groups, intents) how much of each intent each group of frames holds."""
+        shape = group_of_frame.max() + 1, len(self.intents)
+        cells = group_of_frame * shape[1] + np.maximum(self.labels, 0)
+        return np.bincount(cells, self.weights, shape[0] * shape[1]).reshape(shape)
+
+    def cut_at(self, frames: np.ndarray) -> "Dataset":
+        """The same frames, with new episodes starting at these."""
+        bounds = np.union1d(self.bounds, frames)
+        return replace(self, bounds=bounds, bags=self.bags[self.episode_of_frame[bounds[:-1]]])
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """All that fitting needs: a dataset's features, in single precision to halve their size."""
+
+    encoder: Encoder
+    features: np.ndarray  # (n, width)
+    labels: np.ndarray
+    weights: np.ndarray
+    bounds: np.ndarray
+    outcomes: int
+
+
+def encode(data: Dataset, memory: bool) -> Encoded:
+    fresh = first_frames(data.bounds)
+    encoder = fit_encoder(data.values, fresh, data.input_of_value, data.rate, memory)
+    encoding, features = Encoding(encoder), np.empty((len(fresh), encoder.width), np.float32)
+    for rows in chunks(len(fresh)):
+        features[rows] = encoding.advance(data.values[rows], fresh[rows])
+    return Encoded(encoder, features, data.labels, data.weights, data.bounds, len(data.intents))

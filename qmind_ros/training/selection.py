@@ -1,0 +1,127 @@
+"""Choosing a variant on held-out data, and then fitting it to all of the data."""
+
+from dataclasses import dataclass
+from threading import Event
+
+import numpy as np
+
+from qmind_ros.belief.ensemble import Ensemble, Trace
+from qmind_ros.errors import QmindError, suggest
+from qmind_ros.training.candidates import Candidate, Showing, judge
+from qmind_ros.training.dataset import Dataset, Encoded, encode
+from qmind_ros.training.fitting import fit_member, read_episodes
+from qmind_ros.training.folds import Folds, make_folds
+from qmind_ros.training.options import VARIANTS, TrainOptions
+from qmind_ros.training.workers import Stage, Workers
+
+MEMBERS = 4
+CLEAR_LEAD = 1.5  # standard errors, for another variant to replace the full filter
+HOPELESS_LEAD = 2.5  # standard errors, for a variant to be dropped after one fold
+LEAST_LEAD = 0.005  # nats a frame: less than this is a tie, however steady
+
+FIRST_FOLD = Stage("Trying the variants", 0.1, 0.3)
+OTHER_FOLDS = Stage("Comparing on held-out data", 0.3, 0.7)
+ALL_DATA = Stage("Learning from all the data", 0.7, 0.97)
+
+
+@dataclass(frozen=True)
+class Selection:
+    ensemble: Ensemble
+    chosen: str
+    reason: str
+    candidates: list[Candidate]
+    held_out: Trace  # for every frame, from a filter that never saw its episode
+    unit: str  # what was held out
+
+
+def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Workers) -> Selection:
+    folds = make_folds(data, np.random.default_rng(options.seed))
+    names = variants_to_try(options)
+    kinds = {VARIANTS[name].encoder for name in names}
+    encoded = {kind: encode(folds.data, memory=kind) for kind in kinds}
+    traces: dict[str, list[Trace]] = {name: [] for name in names}
+
+    def validate(entries: list[tuple[str, int]], stage: Stage) -> dict[str, Showing]:
+        jobs = [
+            (encoded[VARIANTS[name].encoder], folds.of_episode, fold, name, options)
+            for name, fold in entries
+        ]
+        for (name, _), trace in zip(entries, workers.compute(_validate, jobs, stage), strict=True):
+            traces[name].append(trace)
+        return {name: judge(folds, traces[name], costs) for name in dict(entries)}
+
+    first = validate([(name, 0) for name in names], FIRST_FOLD)
+    entries = [(name, fold) for name in _hopeful(first) for fold in range(1, len(folds))]
+    final = validate(entries, OTHER_FOLDS)
+    chosen, reason = _choose(final, folds, forced=options.variant is not None)
+
+    variant, everything = VARIANTS[chosen], np.arange(len(folds.of_episode))
+    features = encoded[variant.encoder]
+    seeds = [(options.seed, len(folds) + member) for member in range(MEMBERS)]
+    jobs = [(features, everything, variant, options.forgetting, seed) for seed in seeds]
+    members = tuple(workers.compute(fit_member, jobs, ALL_DATA))
+    return Selection(
+        Ensemble(features.encoder, members, final[chosen].calibration),
+        chosen,
+        reason,
+        [each.candidate(name, name not in final) for name, each in (first | final).items()],
+        final[chosen].beliefs,
+        folds.unit,
+    )
+
+
+def variants_to_try(options: TrainOptions) -> list[str]:
+    if options.seed < 0:
+        raise QmindError(f"The seed must be 0 or more, not {options.seed}.")
+    if options.variant is None:
+        return [name for name, variant in VARIANTS.items() if variant.compared]
+    if options.variant not in VARIANTS:
+        raise QmindError(
+            f"Unknown variant '{options.variant}'. {suggest(options.variant, VARIANTS)}"
+        )
+    return [options.variant]
+
+
+def _validate(
+    data: Encoded,
+    fold_of_episode: np.ndarray,
+    fold: int,
+    name: str,
+    options: TrainOptions,
+    stopped: Event | None = None,
+) -> Trace:
+    training, held_out = map(np.flatnonzero, (fold_of_episode != fold, fold_of_episode == fold))
+    seed = options.seed, fold
+    member = fit_member(data, training, VARIANTS[name], options.forgetting, seed, stopped)
+    return read_episodes([member], data, held_out)
+
+
+def _hopeful(showings: dict[str, Showing]) -> list[str]:
+    """The leader's kin always go on, so that the report can compare the filter with its limits."""
+    leader = min(showings, key=lambda name: showings[name].loss)
+    return [
+        name
+        for name, showing in showings.items()
+        if VARIANTS[name].encoder == VARIANTS[leader].encoder
+        or not _leads(showings[leader], showing, HOPELESS_LEAD)
+    ]
+
+
+def _choose(showings: dict[str, Showing], folds: Folds, forced: bool) -> tuple[str, str]:
+    best = min(showings, key=lambda name: showings[name].loss)
+    if forced:
+        return best, "It was asked for, so no other was tried."
+    favourite = next(iter(showings))
+    lead, error = showings[best].lead_over(showings[favourite])
+    where = f"on held-out {folds.unit}"
+    if best == favourite:
+        return best, f"It had the lowest log loss {where}."
+    margin = f"{lead:.3f} ± {error:.3f} nats a frame"
+    if _leads(showings[best], showings[favourite], CLEAR_LEAD):
+        return best, f"Its log loss {where} was clearly below that of '{favourite}', by {margin}."
+    return favourite, f"No other was clearly better {where}: '{best}' led by only {margin}."
+
+
+def _leads(leader: Showing, other: Showing, standard_errors: float) -> bool:
+    lead, error = leader.lead_over(other)
+    return lead > max(standard_errors * error, LEAST_LEAD)

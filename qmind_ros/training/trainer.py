@@ -1,0 +1,120 @@
+"""From labelled bags and a task to a model."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+
+from qmind_ros.bags.dialogues import read_dialogues
+from qmind_ros.bags.label_file import label_path
+from qmind_ros.bags.recording import Recording, read_recording
+from qmind_ros.bags.source import BagLike, BagSource, as_source, storage_files
+from qmind_ros.bags.survey import survey_layout
+from qmind_ros.belief.ensemble import Trace
+from qmind_ros.belief.reading import split_traces
+from qmind_ros.decision.learning import Dialogue, HeldOut, learn_policy
+from qmind_ros.errors import QmindError
+from qmind_ros.model.model import Model
+from qmind_ros.model.task import Task
+from qmind_ros.sensing.layout import Layout
+from qmind_ros.training.candidates import Candidate
+from qmind_ros.training.checks import check_data
+from qmind_ros.training.dataset import Dataset
+from qmind_ros.training.options import TrainOptions
+from qmind_ros.training.selection import select, variants_to_try
+from qmind_ros.training.workers import Progress, Stage, Workers, open_workers
+
+READING = Stage("Reading the bags", 0.0, 0.1)
+PROCESS_BYTES = 30 * 1024**2  # of bags; less is read before another process could start
+
+_UNIT_NOTES = {
+    "episodes": "Checked on held-out episodes, as some intent is in only one bag. New people "
+    "will be harder: record a bag for each person to have that measured.",
+    "stretches": "Checked on held-out stretches of the same streams, which flatters the model. "
+    "Record a bag for each of several people.",
+}
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    recordings: list[Recording]
+    held_out: list[list[Trace]]  # for each recording's episodes, from filters that never saw them
+    candidates: list[Candidate]
+    reason: str
+    notes: list[str]
+
+
+def train(
+    sources: Sequence[BagLike],
+    task: Task,
+    options: TrainOptions | None = None,
+    progress: Progress | None = None,
+) -> Training:
+    """An exception from `progress` cancels the training, and is passed on."""
+    options = options or TrainOptions()
+    variants_to_try(options)
+    with open_workers(options, progress) as workers:
+        workers.progress(READING.name, READING.start)
+        layout = survey_layout(sources, task)
+        recordings, dialogues = _read_bags(list(map(as_source, sources)), task, layout, workers)
+        data = _dataset(recordings, task, layout)
+        notes = check_data(data, layout.feature_names)
+        selection = select(data, task.decision.costs, options, workers)
+
+        workers.progress("Learning when to decide", 0.97)
+        traces = iter(split_traces(selection.held_out, data.bounds))
+        held_out = [list(islice(traces, len(recording.episodes))) for recording in recordings]
+        episodes = [
+            HeldOut(episode.elapsed, trace.probs, episode.labels, bag)
+            for bag, recording in enumerate(recordings)
+            for episode, trace in zip(recording.episodes, held_out[bag], strict=True)
+        ]
+        policy = learn_policy(task.decision, episodes, dialogues, options.seed)
+        workers.progress("Learning when to decide", 1.0)
+
+    if selection.unit in _UNIT_NOTES:
+        notes.append(_UNIT_NOTES[selection.unit])
+    summary = {
+        "chosen": selection.chosen,
+        "reason": selection.reason,
+        "candidates": [asdict(candidate) for candidate in selection.candidates],
+        "held_out": selection.unit,
+        "seed": options.seed,
+        "forgetting": options.forgetting,
+    }
+    model = Model(task, layout, selection.ensemble, policy, summary)
+    notes += policy.notes
+    return Training(model, recordings, held_out, selection.candidates, selection.reason, notes)
+
+
+def _read_bags(
+    sources: list[BagSource], task: Task, layout: Layout, workers: Workers
+) -> tuple[list[Recording], list[Dialogue]]:
+    files: list[Path] = []
+    for source in sources:
+        files += storage_files(source.path) if source.path.is_dir() else [source.path]
+    large = sum(file.stat().st_size for file in files) > PROCESS_BYTES
+    files += [label_path(source.path) for source in sources]
+    results = workers.read(_read_bag, [(s, task, layout) for s in sources], READING, files, large)
+    return [each for each, _ in results], [each for _, many in results for each in many]
+
+
+def _read_bag(source: BagSource, task: Task, layout: Layout) -> tuple[Recording, list[Dialogue]]:
+    recording = read_recording(source, task, layout)
+    return recording, read_dialogues(source, task, recording)
+
+
+def _dataset(recordings: list[Recording], task: Task, layout: Layout) -> Dataset:
+    episodes = [episode for recording in recordings for episode in recording.episodes]
+    if not any(episode.labels.max() >= 0 for episode in episodes):
+        warnings = [warning for recording in recordings for warning in recording.warnings]
+        raise QmindError(" ".join(["There are no labelled frames to learn from.", *warnings[:3]]))
+    return Dataset.of(
+        task.intents,
+        layout.rate,
+        layout.input_of_feature,
+        [episode.values for episode in episodes],
+        [episode.labels for episode in episodes],
+        [bag for bag, recording in enumerate(recordings) for _ in recording.episodes],
+    )

@@ -1,0 +1,121 @@
+"""Where training's jobs run: on this machine's cores, or on a Dask cluster."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from qmind_ros.errors import QmindError
+from qmind_ros.training.options import TrainOptions
+
+Progress = Callable[[str, float], None]  # the stage, and the share of all training that is done
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Workers:
+    progress: Progress
+    jobs: int
+    client: Any = None  # of a Dask cluster
+    stopped: threading.Event = field(default_factory=threading.Event)
+
+    def compute(
+        self, function: Callable[..., Result], jobs: Sequence[tuple], stage: Stage
+    ) -> list[Result]:
+        """Numerical jobs. They release the GIL, so threads can share one copy of the data."""
+        if self.client:
+            return self._map(_on_one_core, [(function, *job) for job in jobs], stage, "dask")
+        return self._map(function, [(*job, self.stopped) for job in jobs], stage, "threading")
+
+    def read(
+        self,
+        function: Callable[..., Result],
+        jobs: Sequence[tuple],
+        stage: Stage,
+        paths: Sequence[Path],
+        worth_processes: bool,
+    ) -> list[Result]:
+        """Jobs that read `paths` in pure Python: on the cluster only if all of it sees them."""
+        if self.client:
+            here = _fingerprints(paths)
+            if all(there == here for there in self.client.run(_fingerprints, paths).values()):
+                return self._map(function, jobs, stage, "dask")
+        return self._map(function, jobs, stage, "loky" if worth_processes else "sequential")
+
+    def _map(self, function: Callable, jobs: Sequence[tuple], stage: Stage, backend: str) -> list:
+        self.progress(stage.name, stage.start)
+        parallel = joblib.Parallel(
+            -1 if backend == "dask" else min(self.jobs, len(jobs)),
+            backend,
+            return_as="generator",
+            batch_size=1,
+            pre_dispatch="all",
+        )
+        results: list = []
+        for result in parallel(joblib.delayed(function)(*job) for job in jobs):
+            results.append(result)
+            done = len(results) / len(jobs)
+            self.progress(stage.name, stage.start + done * (stage.end - stage.start))
+        return results
+
+
+@contextmanager
+def open_workers(options: TrainOptions, progress: Progress | None) -> Iterator[Workers]:
+    if options.jobs is not None and options.jobs < 1:
+        raise QmindError(f"jobs must be at least 1, not {options.jobs}.")
+    with ExitStack() as stack:
+        # Jobs are the unit of parallel work, which also keeps results the same on any machine size.
+        stack.enter_context(threadpool_limits(1))
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Sending large graph|.*tasks .* (cancelled|not used)")
+        client = stack.enter_context(_connect(options.scheduler)) if options.scheduler else None
+        workers = Workers(progress or (lambda *_: None), options.jobs or joblib.cpu_count(), client)
+        stack.callback(workers.stopped.set)
+        yield workers
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise QmindError("--scheduler needs Dask. Install qmind_ros[dask].") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise QmindError(
+            f"Cannot reach the Dask scheduler at {address} ({error}). Check that it runs, and "
+            "write its address like tcp://HOST:8786."
+        ) from None
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError:
+        client.close()
+        raise QmindError(
+            f"The Dask scheduler at {address} has no workers. Start some with `dask worker`."
+        ) from None
+    return client
+
+
+def _on_one_core(function: Callable[..., Result], *arguments: Any) -> Result:
+    with threadpool_limits(1):
+        return function(*arguments)
+
+
+def _fingerprints(paths: Sequence[Path]) -> list[tuple[int, int] | None]:
+    stats = [path.stat() if path.exists() else None for path in paths]
+    return [stat and (stat.st_size, stat.st_mtime_ns) for stat in stats]
