@@ -1,0 +1,51 @@
+"""`qmind replay`: the beliefs and decisions that a model gives on a bag, with no ROS running."""
+
+import argparse
+from contextlib import ExitStack
+from pathlib import Path
+
+from qmind_ros.bags.outputs import check_output
+from qmind_ros.bags.reader import Bag
+from qmind_ros.bags.replay import Tally, replay
+from qmind_ros.bags.results_bag import bag_sink
+from qmind_ros.bags.results_csv import csv_sink
+from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_source
+from qmind_ros.cli.progress import printable, progress_bar, show_notes
+from qmind_ros.model.storage import load_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_bag_arguments(parser, several=False)
+    parser.add_argument("--model", type=Path, required=True, help="a file from `qmind train`")
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each frame")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="BAG",
+        help="write the nodes' messages as a new bag: a folder, or one file if it ends in .mcap",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    source, model = bag_source(arguments), load_model(arguments.model)
+    if arguments.csv:
+        check_output(arguments.csv, in_use=[source.path, arguments.model, arguments.out])
+    outputs = [(arguments.csv, csv_sink), (arguments.out, bag_sink)]
+    with progress_bar() as progress, Bag(source) as bag, ExitStack() as stack:
+        intents = model.task.intents
+        sinks = [stack.enter_context(sink(path, intents)) for path, sink in outputs if path]
+        tally = replay(bag, model, sinks, lambda done: progress(f"Replaying {bag.path}", done))
+    show_notes(tally.warnings)
+    print(printable(_summary(tally)))
+    written = " and ".join(str(path) for path, _ in outputs if path)
+    print(f"Wrote {written}." if written else "To keep the results, add --csv FILE or --out BAG.")
+
+
+def _summary(tally: Tally) -> str:
+    people = "" if "" in tally.people else f"   People: {len(tally.people):,}"
+    commitments = ", ".join(f"{name} {n:,}" for name, n in tally.commitments.most_common())
+    return (
+        f"Frames: {tally.frames:,}   Episodes: {tally.episodes:,}{people}\n"
+        f"Commitments: {commitments or 'none'}   Retracted: {tally.retractions:,}\n"
+        f"Questions: {tally.questions:,} (no one answers in a replay)"
+    )

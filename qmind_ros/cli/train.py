@@ -1,0 +1,56 @@
+"""`qmind train`: learn a model from labelled bags, and report how it does on held-out data."""
+
+import argparse
+from pathlib import Path
+
+from qmind_ros.bags.outputs import check_output
+from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_sources
+from qmind_ros.cli.progress import printable, progress_bar, show_notes
+from qmind_ros.model.task import read_task
+from qmind_ros.training.options import VARIANTS, TrainOptions
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_bag_arguments(parser)
+    parser.add_argument("--task", type=Path, required=True, help="the task file")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="MODEL", help="the model file to write (.npz)"
+    )
+    parser.add_argument(
+        "--report", type=Path, metavar="PAGE", help="default: .html beside the model"
+    )
+    parser.add_argument(
+        "--seed", type=int, default=0, help="the same seed gives the same model (default: 0)"
+    )
+    parser.add_argument(
+        "--variant",
+        metavar="NAME",
+        help=f"train this one and compare none: {', '.join(VARIANTS)}",
+    )
+    parser.add_argument(
+        "--no-forgetting", action="store_true", help="keep all evidence for the whole episode"
+    )
+    parser.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="train on this Dask cluster, like tcp://HOST:8786"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    task, sources = read_task(arguments.task), bag_sources(arguments)
+    for path in filter(None, (arguments.out, arguments.report)):
+        check_output(path, in_use=[arguments.task])
+    options = TrainOptions(
+        seed=arguments.seed,
+        variant=arguments.variant,
+        jobs=arguments.jobs,
+        scheduler=arguments.scheduler,
+        forgetting=not arguments.no_forgetting,
+    )
+    with progress_bar() as progress:
+        # Imported here, so that --help and a mistake in the task file do not wait for numba.
+        from qmind_ros.training.job import run_training
+
+        outcome = run_training(sources, task, arguments.out, options, progress, arguments.report)
+    show_notes(outcome.notes)
+    print(printable(f"{outcome.summary}\nWrote {outcome.model_path} and {outcome.report_path}."))

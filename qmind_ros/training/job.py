@@ -1,0 +1,60 @@
+"""The whole job of `qmind train` and trainer_node: learn, save the model, write the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from qmind_ros.bags.outputs import check_output
+from qmind_ros.bags.source import BagSource
+from qmind_ros.model.storage import save_model
+from qmind_ros.model.task import Task
+from qmind_ros.training.options import TrainOptions
+from qmind_ros.training.report.assessment import assess
+from qmind_ros.training.report.page import write_page
+from qmind_ros.training.report.scores import Scores
+from qmind_ros.training.report.summary import summarise
+from qmind_ros.training.trainer import train
+from qmind_ros.training.workers import Progress
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model_path: Path
+    report_path: Path
+    chosen: str  # the variant
+    scores: Scores  # on held-out data
+    summary: str
+    notes: list[str]  # the bags' warnings, then the trainer's advice
+
+
+def run_training(
+    sources: Sequence[BagSource],
+    task: Task,
+    model_path: Path,
+    options: TrainOptions,
+    progress: Progress | None = None,
+    report_path: Path | None = None,
+) -> Outcome:
+    """An exception from `progress` cancels the job, and nothing is then written."""
+    bags = [source.path for source in sources]
+    check_output(model_path, in_use=bags)
+    report_path = report_path or model_path.with_suffix(".html")
+    check_output(report_path, in_use=[*bags, model_path])
+
+    training = train(sources, task, options, progress)
+    if progress:
+        progress("Writing the model and its report", 1.0)
+    model = training.model
+    save_model(model, model_path)
+    assessment = assess(
+        model, training.recordings, training.held_out, training.notes, is_training=True
+    )
+    write_page(assessment, model_path.name, report_path)
+    return Outcome(
+        model_path,
+        report_path,
+        model.training["chosen"],
+        assessment.scores,
+        summarise(assessment),
+        [*assessment.warnings, *assessment.notes],
+    )

@@ -1,0 +1,1 @@
+"""How well a model reads people: scores, a summary for the terminal, and a page."""

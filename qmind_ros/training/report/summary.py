@@ -1,0 +1,68 @@
+"""An assessment in a few lines of plain text, or as JSON."""
+
+from typing import Any
+
+from qmind_ros.training.report.ablation import read_ablation
+from qmind_ros.training.report.assessment import Assessment, Conduct
+from qmind_ros.training.report.curves import confusion, reliability
+
+
+def summarise(assessment: Assessment) -> str:
+    scores, lines = assessment.scores, []
+    if assessment.is_training and (ablation := read_ablation(assessment.model.training)):
+        lines.append(f"Chose '{ablation.chosen}'. {ablation.reason}")
+        if effects := ablation.effects:
+            lines.append(" ".join(f"{effect.part} {effect.verdict}." for effect in effects))
+    interval = assessment.cost_interval
+    spread = f" (95% interval {amount(interval[0])} to {amount(interval[1])})" if interval else ""
+    rows = {
+        "Decision cost": f"{amount(scores.cost)}{spread}; "
+        f"with no sensors {amount(assessment.blind_cost)}",
+        "Accuracy": f"{scores.accuracy:.1%}; log loss {scores.log_loss:.3f}",
+        "Frames": f"{scores.ask_rate:.1%} call for a question, {scores.error_rate:.1%} for "
+        "a wrong action",
+        "Commitments": _commitments(assessment.conduct),
+    }
+    lines.append(f"{scope(assessment)}:")
+    return "\n".join([*lines, *(f"  {name:<15}{text}" for name, text in rows.items())])
+
+
+def as_json(assessment: Assessment) -> dict[str, Any]:
+    return {
+        **assessment.scores._asdict(),
+        "cost_interval": assessment.cost_interval,
+        "blind_cost": assessment.blind_cost,
+        "calibration_error": reliability(assessment.frames).calibration_error,
+        "intents": assessment.model.task.intents,
+        "confusion": confusion(assessment.frames).tolist(),
+        "policy": assessment.conduct._asdict(),
+        "bags": {name: scores._asdict() for name, scores in assessment.bag_scores.items()},
+    }
+
+
+def scope(assessment: Assessment) -> str:
+    """What the scores are of."""
+    scores = assessment.scores
+    size = (
+        f"{count(scores.episodes, 'episode')} in {count(len(assessment.bag_scores), 'bag')}, "
+        f"{count(scores.frames, 'labelled frame')}"
+    )
+    if assessment.is_training:
+        return f"On held-out {assessment.model.training['held_out']} ({size})"
+    return f"On {size}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def amount(cost: float) -> str:
+    """Three figures or more, in whatever unit the task gives its costs."""
+    return f"{cost:,.0f}" if abs(cost) >= 100 else f"{cost:#.3g}" if cost else "0"
+
+
+def _commitments(conduct: Conduct) -> str:
+    text = f"{conduct.right:,} right, {conduct.wrong:,} wrong, {conduct.uncommitted:,} not made"
+    if conduct.median_seconds is not None:
+        text += f"; median {conduct.median_seconds:.2f} s"
+    return f"{text}; asked in {conduct.asked:,} (simulated answers)" if conduct.asked else text
