@@ -27,8 +27,8 @@ from support.sensing import task_text, task_with, times
 from qmind_ros.bags.recording import read_recording
 from qmind_ros.bags.survey import survey_layout
 
-MESSAGES = 12_000
-REPEATS = 3
+MESSAGES = 6000
+REPEATS = 5
 JOINTS = [f"joint_{number}" for number in range(7)]
 
 Messages = Iterator[tuple[str, float, Any]]
@@ -40,7 +40,8 @@ def joints(count: int) -> Messages:
 
 
 def poses(count: int) -> Messages:
-    for t in times(0, count / 20, 20):
+    """A little slower than the frames, as a real sensor is, so that it drifts over their grid."""
+    for t in times(0, count / 19.9, 19.9):
         yield "/hand", t, bags.pose(t, math.sin(t))
 
 
@@ -62,7 +63,7 @@ ARM, HAND = "arm: {topic: /joints}", "hand: {topic: /hand}"
 FACE = 'face: {tf: [base, "face_{person}"]}'
 CASES = {
     "JointState of 7 at 20 Hz": (joints, ARM),
-    "PoseStamped at 20 Hz": (poses, HAND),
+    "PoseStamped at 19.9 Hz": (poses, HAND),
     "JointState at 100 Hz and PoseStamped at 20 Hz": (mixed, f"{ARM}, {HAND}"),
     "TF of two faces at 20 Hz": (faces, FACE),
 }

@@ -18,13 +18,18 @@ DAMAGE = (zstd.ZstdError, RuntimeError, ValueError)  # lz4 raises RuntimeError
 _UNPACKERS = {"zstd": zstd.ZstdDecompressor, "lz4": lz4.frame.LZ4FrameDecompressor}
 
 
-def unpack(data: bytes | memoryview, compression: str) -> bytes:
+def unpack(data: bytes, compression: str) -> bytes:
     """All that can be had from `data`, which may be cut off."""
     if not compression:
-        return bytes(data)
+        return data
     if compression not in _UNPACKERS:
         raise ValueError(f"unknown compression '{compression}'")
     return bytes(_UNPACKERS[compression]().decompress(data, MOST_UNPACKED_BYTES))
+
+
+def unpack_message(data: bytes) -> bytes:
+    """CDR starts with a zero byte, so a message that was compressed on its own is plain to see."""
+    return unpack(data, "zstd") if data[:4] == ZSTD_MAGIC else data
 
 
 def unpack_file(packed: Path, plain: Path) -> bool:

@@ -17,8 +17,8 @@ from typing import Any
 from rosbags.serde import SerdeError
 from rosbags.typesys.store import Typestore
 
-from qmind_ros.bags import mcap, ros1, sqlite
-from qmind_ros.bags.compression import DAMAGE, ZSTD_MAGIC, unpack, unpack_file
+from qmind_ros.bags import cdr, mcap, ros1, sqlite
+from qmind_ros.bags.compression import DAMAGE, ZSTD_MAGIC, unpack_file, unpack_message
 from qmind_ros.bags.message_types import full_name, typestore_for
 from qmind_ros.bags.source import BagLike, as_source, storage_files
 from qmind_ros.bags.storage import Channel, Storage
@@ -29,7 +29,7 @@ from qmind_ros.settings import parse_settings
 
 MOST_METADATA_BYTES = 16 * 2**20
 _RENAMED_TYPES = {"tf/msg/tfMessage": TF_TYPE}
-_UNREADABLE = (SerdeError, IndexError, TypeError, struct.error, *DAMAGE)
+_UNREADABLE = (SerdeError, AttributeError, IndexError, TypeError, struct.error, *DAMAGE)
 
 Message = tuple[str, int, Any]  # topic, receive time, message
 _Decoder = Callable[[Any], Any]
@@ -214,19 +214,13 @@ class Bag:
         store, name = self._typestore(channel), full_name(channel.type)
         if channel.encoding == "ros1":
             return partial(store.deserialize_ros1, typename=name)
-        deserialise = store.deserialize_cdr
-        return lambda data: deserialise(_unpacked(data) if data[0] else data, name)
+        return cdr.deserialiser(store, name)
 
     def _to_cdr(self, channel: Channel) -> _Decoder:
         if channel.encoding != "ros1":
-            return _unpacked
+            return unpack_message
         store, name = self._typestore(channel, as_ros2=True), full_name(channel.type)
         return lambda data: bytes(store.ros1_to_cdr(data, name))
-
-
-def _unpacked(data: bytes) -> bytes:
-    """CDR starts with a zero byte, so a message that was compressed on its own is plain to see."""
-    return unpack(data, "zstd") if data[:4] == ZSTD_MAGIC else data
 
 
 def _type_of(channel: Channel) -> str:

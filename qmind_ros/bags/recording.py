@@ -1,7 +1,10 @@
 """A bag as labelled episodes of frames: what training and scoring work on."""
 
 import dataclasses
+import math
+import struct
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +31,9 @@ from qmind_ros.sensing.layout import Layout
 
 if TYPE_CHECKING:
     from qmind_ros.model.task import Task
+
+_pack_position = struct.Struct("3d").pack
+_NO_POSITION = _pack_position(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True)
@@ -87,32 +93,29 @@ class _Growing:
     __slots__ = ("frame_id", "positions", "stamps", "values")
 
     def __init__(self) -> None:
-        self.stamps, self.positions, self.values = array("q"), array("d"), bytearray()
+        self.stamps, self.positions, self.values = array("q"), bytearray(), bytearray()
         self.frame_id = ""
 
     def episode(self, person: str, number: int) -> Episode:
         length = len(self.stamps)
-        positions = np.full((length, 3), np.nan)
-        placed = np.array(self.positions).reshape(-1, 4)
-        positions[placed[:, 0].astype(int)] = placed[:, 1:]
         values = np.frombuffer(self.values).reshape(length, -1)
+        positions = np.frombuffer(self.positions).reshape(length, 3)
         labels = np.full(length, UNLABELLED, np.int64)
         stamps = np.array(self.stamps, np.int64)
         return Episode(person, number, stamps, values, labels, positions, self.frame_id)
 
 
 def _collect(events: Iterable[Event]) -> list[Episode]:
-    growing: dict[int, _Growing] = {}
+    growing: dict[int, _Growing] = defaultdict(_Growing)
     episodes = []
     for event in events:
         if type(event) is Frame:
             stamp_ns, _, number, values, _, position, frame_id = event
-            frames = growing.get(number) or growing.setdefault(number, _Growing())
-            if position:
-                frames.positions.extend((len(frames.stamps), *position))
-                frames.frame_id = frame_id
+            frames = growing[number]
             frames.stamps.append(stamp_ns)
             frames.values += values.tobytes()
+            frames.positions += _pack_position(*position) if position else _NO_POSITION
+            frames.frame_id = frame_id or frames.frame_id
         else:
             episodes.append(growing.pop(event.episode).episode(event.person, event.episode))
     return sorted(episodes, key=lambda episode: episode.number)

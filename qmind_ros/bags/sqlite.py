@@ -2,8 +2,10 @@
 
 import shutil
 import sqlite3
+import struct
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from qmind_ros.bags.storage import Channel, Record
@@ -21,7 +23,7 @@ class SqliteFile:
         try:
             # Without this, sqlite refuses all of a file that is shorter than its header says.
             self._database.execute("PRAGMA writable_schema = ON")
-            self.channels = self._read_channels(self._count())
+            self.channels = self._read_channels(self._count(_is_cut_short(path)))
         except sqlite3.Error:
             self.close()
             raise
@@ -56,13 +58,15 @@ class SqliteFile:
         shutil.copyfile(log, folder / log.name)
         return sqlite3.connect(shutil.copyfile(path, folder / path.name))
 
-    def _count(self) -> Counter[int]:
+    def _count(self, cut_short: bool) -> Counter[int]:
         counts: Counter[int] = Counter()
         self.start_ns, self.end_ns = 2**64, 0
         summary = "SELECT topic_id, count(*), min(timestamp), max(timestamp) FROM messages"
-        try:
-            rows = self._database.execute(f"{summary} GROUP BY topic_id").fetchall()
-        except sqlite3.DatabaseError:
+        rows = None
+        if not cut_short:
+            with suppress(sqlite3.DatabaseError):
+                rows = self._database.execute(f"{summary} GROUP BY topic_id").fetchall()
+        if rows is None:
             self._last_whole = self._find_last_whole()
             rows = self._database.execute(
                 f"{summary} WHERE id < {self._last_whole} GROUP BY topic_id"
@@ -80,6 +84,8 @@ class SqliteFile:
         last = 0
         try:
             for (number,) in self._database.execute("SELECT id FROM messages NOT INDEXED"):
+                if number <= last:
+                    break
                 last = number
         except sqlite3.DatabaseError:
             if not last:
@@ -98,3 +104,9 @@ class SqliteFile:
             number: Channel(topic, kind, encoding, definitions.get(kind, ""), counts[number])
             for number, topic, kind, encoding in topics
         }
+
+
+def _is_cut_short(path: Path) -> bool:
+    with path.open("rb") as file:
+        page_size, pages = struct.unpack(">16xH10xI", file.read(32))
+    return path.stat().st_size < page_size * pages

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-Record = tuple[int, int, bytes | memoryview]  # receive time, channel number, serialised message
+Record = tuple[int, int, bytes]  # receive time, channel number, serialised message
 
 
 @dataclass(frozen=True)

@@ -161,6 +161,6 @@ class _InputSurvey:
         sampler = TfSampler([self.spec])
         for topic, received_ns, message in bag.messages(topics):
             static = absolute(topic) != "/tf"
-            for _, person, stamp_ns, _ in sampler.push(message, static, received_ns):
+            for _, person, stamp_ns, _, _ in sampler.push(message, static, received_ns):
                 yield person, stamp_ns, received_ns
         self._why_missing = f"in {bag.path}, {sampler.why_silent(self.spec)}"

@@ -11,7 +11,7 @@ from qmind_ros.sensing.health import InputHealth
 from qmind_ros.sensing.history import History
 from qmind_ros.sensing.layout import TF_TOPICS, TF_TYPE, Layout
 from qmind_ros.sensing.names import absolute, person_in
-from qmind_ros.sensing.readers import Columns, UnusableMessage, Values
+from qmind_ros.sensing.readers import Columns, UnusableMessage
 from qmind_ros.sensing.source import LARGEST_VALUE, Source
 from qmind_ros.sensing.spec import SensingSpec
 from qmind_ros.sensing.tf import TfSampler
@@ -20,7 +20,7 @@ from qmind_ros.sensing.track import Timing, Track
 
 MOST_PEOPLE = 1000
 _LEAST_BACKLOG_NS = 5 * SECOND
-_SWEEP_NS = SECOND // 10
+_SWEEP_NS = SECOND  # between looks for people who left, when no ticks come
 
 _OUT_OF_ORDER = "its stamp is repeated or out of order"
 _OTHER_CLOCK = "its stamp is far behind the other inputs': are they on one clock?"
@@ -28,7 +28,7 @@ _OTHER_TYPE = "it lacks the fields that it had in training"
 _CROWD = f"more than {MOST_PEOPLE} people are present"
 
 # The input, the person, the stamp, the columns, their values, and the TF frame that they are in.
-_Sample = tuple[Source, str, int, Columns, Values, str]
+_Sample = tuple[Source, str, int, Columns, Any, str]
 
 
 class Framer:
@@ -65,6 +65,7 @@ class Framer:
         self._numbers = itertools.count(1)
         self._tracks: dict[str, Track] = {}
         self._shared = self._shared_histories()
+        self._one_input = len(spec.inputs) == 1
         self._sweep_ns = 0
         self._last_end: tuple[int, str] | None = None
 
@@ -93,16 +94,21 @@ class Framer:
         if clock_ns > self._sweep_ns:
             self._sweep(clock_ns, events)
         if self._tf and topic in TF_TOPICS:
-            self._push_tf(self._tf, message, topic != "/tf", received_ns, clock_ns, events)
+            for spec, person, stamp_ns, row, frame_id in self._tf.push(
+                message, topic != "/tf", received_ns
+            ):
+                sample = self._sources[spec.name], person, stamp_ns, None, row, frame_id
+                self._offer(sample, clock_ns, events)
+            return events
         for source, person in self._routes.get(topic) or self._route(topic):
             try:
                 columns, values = source.read(message)
             except (UnusableMessage, AttributeError, TypeError) as error:
-                self._count(source, clock_ns)
+                source.messages += 1
+                source.arrivals.append(clock_ns)
                 source.drops[str(error) if type(error) is UnusableMessage else _OTHER_TYPE] += 1
                 continue
             if values:
-                self._count(source, clock_ns)
                 stamp_ns, frame_id = stamp_of(message, received_ns)
                 if not source.spec.use_header_stamp:
                     stamp_ns = received_ns
@@ -163,47 +169,40 @@ class Framer:
             self._routes[topic] = routes
         return routes
 
-    def _push_tf(
-        self,
-        tf: TfSampler,
-        message: Any,
-        static: bool,
-        received_ns: int,
-        clock_ns: int,
-        events: list[Event],
-    ) -> None:
-        for spec, person, stamp_ns, values in tf.push(message, static, received_ns):
-            source = self._sources[spec.name]
-            self._count(source, clock_ns)
-            frame_id = spec.tf[0].replace("{person}", person) if spec.tf else ""
-            self._offer((source, person, stamp_ns, None, values, frame_id), clock_ns, events)
-
-    @staticmethod
-    def _count(source: Source, clock_ns: int) -> None:
+    def _offer(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
+        source, person, stamp_ns, columns, values, frame_id = sample
         source.messages += 1
         source.arrivals.append(clock_ns)
-
-    def _offer(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
-        source, stamp_ns = sample[0], sample[2]
-        if self._timeline.admits(source, stamp_ns, clock_ns):
+        try:
+            valid = hypot(*values) < LARGEST_VALUE
+        except TypeError:
+            valid = False
+        if not valid:
+            sample = source, person, stamp_ns, columns, source.mask_invalid(values), frame_id
+        if not self._timeline.admits(source, stamp_ns, clock_ns):
+            if self._timeline.hold(source, stamp_ns, sample) or not self.people:
+                self._jump(clock_ns, events)
+        elif not (
+            self._one_input
+            and valid
+            and columns is None
+            and (track := self._tracks.get(person))
+            and track.keep_step(stamp_ns, values, frame_id, clock_ns, events)
+        ):
             self._store(sample, clock_ns, events)
-        elif self._timeline.hold(source, stamp_ns, sample) or not self.people:
-            back, held = self._timeline.jump(clock_ns)
-            if back:
-                events += self.finish()
-            for sample in held:
-                if self._timeline.admits(sample[0], sample[2], clock_ns):
-                    self._store(sample, clock_ns, events)
-                else:
-                    sample[0].drops[_OUT_OF_ORDER] += 1
+
+    def _jump(self, clock_ns: int, events: list[Event]) -> None:
+        back, held = self._timeline.jump(clock_ns)
+        if back:
+            events += self.finish()
+        for sample in held:
+            if self._timeline.admits(sample[0], sample[2], clock_ns):
+                self._store(sample, clock_ns, events)
+            else:
+                sample[0].drops[_OUT_OF_ORDER] += 1
 
     def _store(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
-        source, person, stamp_ns, columns, values, frame_id = sample
-        try:
-            clean = hypot(*values) < LARGEST_VALUE
-        except TypeError:
-            clean = False
-        row = values if clean else source.mask_invalid(values)
+        source, person, stamp_ns, columns, row, frame_id = sample
         if not source.leads:
             if not self._shared[source.index].add(stamp_ns, columns, row):
                 source.drops[_OUT_OF_ORDER] += 1

@@ -42,6 +42,14 @@ class History:
             stream.trim_at = 2 * len(stamps) + 16
         return True
 
+    def replace(self, stamp_ns: int, values: Values) -> Values | None:
+        """Swap a sample of all columns for the last one, and give that; None if it cannot."""
+        stream = self._streams.get(None)
+        if stream is None or len(self._streams) > 1 or not (previous := stream.rows[-1]):
+            return None
+        stream.stamps[-1], stream.rows[-1] = stamp_ns, values
+        return previous
+
     def has_reached(self, time_ns: int, expect_all: bool) -> bool:
         """Whether no live publisher can still send a sample for that time.
 
@@ -63,12 +71,12 @@ class History:
         for columns, stream in self._streams.items():
             stamps = stream.stamps
             index = bisect_left(stamps, time_ns - slack_ns)
-            if index == len(stamps) or stamps[index] > time_ns + slack_ns:
+            if index == len(stamps) or stamps[index] - time_ns > slack_ns:
                 index -= 1
             if index >= 0 and time_ns - stamps[index] <= timeout_ns:
+                if columns is None and len(self._streams) == 1:
+                    return True, stream.rows[index]
                 found.append((stamps[index], columns, stream.rows[index]))
-        if len(found) == 1 and found[0][1] is None:
-            return True, found[0][2]
         return bool(found), self._merge(found)
 
     def _merge(self, found: list[tuple[int, Columns, Values | None]]) -> Values | None:

@@ -13,13 +13,13 @@ def rotation_features(x: float, y: float, z: float, w: float) -> tuple[float, ..
     norm = x * x + y * y + z * z + w * w
     if not 1e-12 < norm < math.inf:
         return _NO_ROTATION
-    s = 2 / norm
+    s = 2.0 / norm
     return (
-        1 - s * (y * y + z * z),
+        1.0 - s * (y * y + z * z),
         s * (x * y + z * w),
         s * (x * z - y * w),
         s * (x * y - z * w),
-        1 - s * (x * x + z * z),
+        1.0 - s * (x * x + z * z),
         s * (y * z + x * w),
     )
 
@@ -27,16 +27,17 @@ def rotation_features(x: float, y: float, z: float, w: float) -> tuple[float, ..
 def pose_of(transform: Any) -> Pose:
     """A geometry_msgs/Transform, with NaN for a rotation that is not one."""
     t, q = transform.translation, transform.rotation
-    norm = math.hypot(q.x, q.y, q.z, q.w)
-    s = 1 / norm if norm > 1e-6 else math.nan
-    return t.x, t.y, t.z, q.x * s, q.y * s, q.z * s, q.w * s
+    x, y, z, w = q.x, q.y, q.z, q.w
+    norm = math.hypot(x, y, z, w)
+    s = 1.0 / norm if norm > 1e-6 else math.nan
+    return t.x, t.y, t.z, x * s, y * s, z * s, w * s
 
 
 def compose(outer: Pose, inner: Pose) -> Pose:
     """The pose of C in A, from that of B in A and that of C in B."""
     ax, ay, az, x, y, z, w = outer
     bx, by, bz, i, j, k, r = inner
-    cx, cy, cz = 2 * (y * bz - z * by), 2 * (z * bx - x * bz), 2 * (x * by - y * bx)
+    cx, cy, cz = 2.0 * (y * bz - z * by), 2.0 * (z * bx - x * bz), 2.0 * (x * by - y * bx)
     return (
         ax + bx + w * cx + y * cz - z * cy,
         ay + by + w * cy + z * cx - x * cz,

@@ -126,7 +126,7 @@ class _JointReader:
     def __init__(self, layout: InputLayout) -> None:
         self._joints = layout.joints
         self._fields = [part.path for part in layout.parts]
-        self._plans: dict[tuple[Any, ...], tuple[Columns, list[int]]] = {}
+        self._plans: dict[tuple[Any, ...], tuple[Columns, _Getter]] = {}
 
     def read(self, message: Any) -> tuple[Columns, Values]:
         names = message.name
@@ -141,10 +141,10 @@ class _JointReader:
                 numbers += array if type(array) is list else array.tolist()
                 filled += 1
         key = (filled, *names)
-        columns, picks = self._plans.get(key) or self._plan(key, message)
-        return columns, [numbers[pick] for pick in picks]
+        columns, pick = self._plans.get(key) or self._plan(key, message)
+        return columns, pick(numbers)
 
-    def _plan(self, key: tuple[Any, ...], message: Any) -> tuple[Columns, list[int]]:
+    def _plan(self, key: tuple[Any, ...], message: Any) -> tuple[Columns, _Getter]:
         place = {name: index for index, name in enumerate(message.name)}
         columns, picks, offset = [], [], 0
         for row, field in enumerate(self._fields):
@@ -157,5 +157,7 @@ class _JointReader:
         if len(self._plans) == _MOST_JOINT_ORDERS:
             self._plans.clear()
         whole = len(columns) == len(self._fields) * len(self._joints)
-        self._plans[key] = None if whole else tuple(columns), picks
+        # An itemgetter gives a tuple only if it has several indices.
+        pick = itemgetter(*picks) if len(picks) > 1 else lambda row: [row[i] for i in picks]
+        self._plans[key] = None if whole else tuple(columns), pick
         return self._plans[key]

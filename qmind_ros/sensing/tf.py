@@ -15,7 +15,7 @@ from qmind_ros.sensing.timeline import LEAST_JUMP_NS
 MOST_TF_FRAMES = 10_000
 HISTORY_NS = 10 * SECOND
 
-TfSample = tuple[InputSpec, str, int, Sequence[float]]  # the input, person, stamp and values
+TfSample = tuple[InputSpec, str, int, Sequence[float], str]  # input, person, stamp, values, frame
 
 
 @dataclass(eq=False, slots=True)
@@ -40,8 +40,6 @@ class _Link:
 
     def pose_at(self, stamp_ns: int) -> Pose:
         stamps = self.stamps
-        if not stamps or stamp_ns == stamps[-1]:
-            return self.poses[-1]
         after = bisect_left(stamps, stamp_ns)
         if stamps[after] == stamp_ns:
             return self.poses[after]
@@ -69,12 +67,16 @@ class _Chain:
         stamps = self.moving[0].stamps
         if stamps[-1] < self.sampled_ns - LEAST_JUMP_NS:
             self.sampled_ns = -1
-        first, last = self.sampled_ns + 1, stamps[-1]
-        for link in self.moving[1:]:
-            first, last = max(first, link.stamps[0]), min(last, link.stamps[-1])
-        for stamp_ns in stamps[bisect_left(stamps, first) : bisect_right(stamps, last)]:
+        if len(self.moving) == 1 and len(stamps) > 1 and stamps[-2] == self.sampled_ns:
+            due = stamps[-1:]
+        else:
+            first, last = self.sampled_ns + 1, stamps[-1]
+            for link in self.moving[1:]:
+                first, last = max(first, link.stamps[0]), min(last, link.stamps[-1])
+            due = stamps[bisect_left(stamps, first) : bisect_right(stamps, last)]
+        for stamp_ns in due:
             self.sampled_ns = stamp_ns
-            samples.append((self.spec, self.person, stamp_ns, self._values(stamp_ns)))
+            samples.append((self.spec, self.person, stamp_ns, self._values(stamp_ns), self.ends[0]))
 
     def _values(self, stamp_ns: int) -> Sequence[float]:
         pose = _climb(self.target_side, stamp_ns)
@@ -88,7 +90,8 @@ class _Chain:
 def _climb(links: Sequence[_Link], stamp_ns: int) -> Pose:
     pose = None
     for link in links:
-        step = link.pose_at(stamp_ns)
+        stamps = link.stamps
+        step = link.pose_at(stamp_ns) if stamps and stamp_ns != stamps[-1] else link.poses[-1]
         pose = compose(step, pose) if pose else step
     return pose or (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 

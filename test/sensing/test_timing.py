@@ -258,6 +258,17 @@ def test_reset_ends_the_episode_at_once_and_its_echo_does_not_end_the_next(rig):
     assert {frame.episode for frame in rig.push(ramp(1.1, 2, delay=500))} == {2}
 
 
+@given(st.lists(st.sampled_from([0.1, 0.1, 0.104, 0.05, 0.13, 0.19, 0, -0.1, 0.4, 3]), max_size=60))
+def test_lone_input_gives_the_frames_that_it_gives_in_company(one_input, tmp_path_factory, steps):
+    twice = "hand: {topic: /hand}, again: {topic: /hand}"
+    stamps = enumerate(np.cumsum([9, *steps]))
+    messages = [("/hand", i / 10, point(t, i if i % 7 else np.nan)) for i, t in stamps]
+    alone = one_input.play(messages)
+    together = Rig(tmp_path_factory.getbasetemp(), ramp(0, 1), twice).play(messages)
+    assert_same_frames([frame._replace(values=frame.values[:3]) for frame in together], alone)
+    assert [frame[5:] for frame in together] == [frame[5:] for frame in alone]
+
+
 @given(st.lists(st.tuples(st.booleans(), st.floats(0, 12), st.floats(0, 1)), max_size=60))
 def test_any_stamps_give_episodes_that_are_in_order_and_end_once(two_inputs, arrivals):
     two_inputs.restart()
