@@ -15,9 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 
 RATE = 20
-TRIAL_SECONDS = 3.6
+TRIAL_SECONDS = 4.0
 ANSWER_SECONDS = 0.7  # how long they take to answer a question
-NO_GLANCE_SHARE = 0.2
+ROUNDS_PER_LAPSE = 3  # one trial in this many has no glance
 
 MEANINGS = {
     ("gripper", "rises"): "handover",
@@ -68,9 +68,14 @@ class Person:
         self._reach = self._random.uniform(0.8, 1.2)
         self._slowness = self._random.uniform(0.85, 1.15)
 
-    def plan(self) -> Plan:
-        target, movement = list(MEANINGS)[self._random.integers(len(MEANINGS))]
-        return Plan(target, movement, glances=self._random.random() >= NO_GLANCE_SHARE)
+    def plans(self, rounds: int) -> list[Plan]:
+        """As in a balanced study: each round has every meaning, and the order is shuffled."""
+        plans = [
+            Plan(target, movement, glances=number % ROUNDS_PER_LAPSE > 0)
+            for number in range(rounds)
+            for target, movement in MEANINGS
+        ]
+        return [plans[index] for index in self._random.permutation(len(plans))]
 
     def perform(self, plan: Plan) -> Motion:
         random = self._random

@@ -14,7 +14,7 @@ from qmind_ros.files import atomic_write
 HAND_TOPIC, GAZE_TOPIC = "/hand/pose", "/head/gaze"
 PAUSE_SECONDS = 0.9  # between trials; longer than the task's episode_gap
 FIRST_STAMP_NS = 1_700_000_000 * 10**9
-TRAINING_PEOPLE, TRAINING_TRIALS = 4, 30
+TRAINING_PEOPLE, TRAINING_ROUNDS = 4, 9
 # Each meaning once, and two trials in which the movement has to be asked about.
 VISITOR_PLANS = (
     Plan("gripper", "rises"),
@@ -40,14 +40,12 @@ class Trial:
         return self.start_ns + round(TRIAL_SECONDS * 1e9)
 
 
-def record_training_bags(
-    folder: Path, trials: int = TRAINING_TRIALS, prefix: str = ""
-) -> list[Path]:
+def record_training_bags(folder: Path, prefix: str = "") -> list[Path]:
     """One bag for each person."""
     paths = [folder / f"person_{number}" for number in range(1, TRAINING_PEOPLE + 1)]
     for seed, path in enumerate(paths, start=1):
         person = Person(seed)
-        record(path, person, [person.plan() for _ in range(trials)], prefix)
+        record(path, person, person.plans(TRAINING_ROUNDS), prefix)
     return paths
 
 

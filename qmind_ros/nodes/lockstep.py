@@ -70,6 +70,13 @@ class Lockstep:
             service = f"{name}/get_parameter_types"
             self._listeners[name] = self._node.create_client(GetParameterTypes, service)
 
+    def unfollow(self, name: str) -> None:
+        self._node.destroy_client(self._listeners.pop(name))
+
+    @property
+    def has_messages_in_flight(self) -> bool:
+        return bool(self._in_flight)
+
     def publish(self, topic: str, message: Any) -> None:
         """Publish a message, or its CDR bytes."""
         if topic in self._in_flight:

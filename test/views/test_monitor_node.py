@@ -3,7 +3,6 @@ from pathlib import Path
 
 import yaml
 from qmind_ros.msg import Belief, Decision
-from support.ros import ros  # noqa: F401
 from support.views import belief, decision
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -14,7 +13,7 @@ def texts(pictures):
     return {marker.text for marker in pictures[-1].markers} if pictures else set()
 
 
-def test_the_monitor_draws_people_at_its_own_rate_and_deletes_those_who_left(ros):  # noqa: F811
+def test_the_monitor_draws_people_at_its_own_rate_and_deletes_those_who_left(ros):
     ros.start("monitor_node", "-r", "__ns:=/qmind", rate=5)
     pictures = ros.collect(MarkerArray, "/qmind/markers")
     beliefs = ros.publisher(Belief, "/qmind/belief")
@@ -36,7 +35,7 @@ def test_the_monitor_draws_people_at_its_own_rate_and_deletes_those_who_left(ros
     assert {(marker.ns, marker.id) for marker in pictures[-1].markers} == drawn
 
 
-def test_the_monitor_listens_only_while_someone_looks(ros):  # noqa: F811
+def test_the_monitor_listens_only_while_someone_looks(ros):
     monitor = ros.start("monitor_node")
     beliefs = ros.publisher(Belief, "belief")
     ros.wait_for(lambda: ros.node.count_publishers("/markers"))
@@ -50,7 +49,7 @@ def test_the_monitor_listens_only_while_someone_looks(ros):  # noqa: F811
     assert monitor.stop() == 0
 
 
-def test_a_missing_model_is_named(ros):  # noqa: F811
+def test_a_missing_model_is_named(ros):
     monitor = ros.start("monitor_node", model="nowhere.npz")
     assert monitor.wait() == 1
     assert "nowhere.npz" in monitor.output

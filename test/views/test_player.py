@@ -2,7 +2,6 @@ import sys
 
 import pytest
 from rosgraph_msgs.msg import Clock
-from support.ros import ros  # noqa: F401
 
 from qmind_ros.bags.reader import Bag
 from qmind_ros.demo.person import Person, Plan
@@ -34,7 +33,7 @@ def bag(tmp_path):
     return tmp_path / "bag"
 
 
-def test_a_slow_node_gets_every_message_in_order_and_time_runs_on(ros, bag):  # noqa: F811
+def test_a_slow_node_gets_every_message_in_order_and_time_runs_on(ros, bag):
     listener = ros.run(sys.executable, "-c", SLOW_LISTENER)
     clock = ros.collect(Clock, "/clock")
     player = ros.start("player", bag=bag, speed=0, tail=5)
@@ -47,7 +46,7 @@ def test_a_slow_node_gets_every_message_in_order_and_time_runs_on(ros, bag):  # 
     assert [float(line) for line in listener.output.split()] == heights
 
 
-def test_a_missing_bag_is_named(ros):  # noqa: F811
+def test_a_missing_bag_is_named(ros):
     player = ros.start("player", bag="nowhere")
     assert player.wait() == 1
     assert "no bag at nowhere" in player.output

@@ -1,0 +1,1 @@
+from support.ros import ros  # noqa: F401
