@@ -6,7 +6,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from qmind_ros.messages.colours import intent_colour
 from qmind_ros.training.report import curves
@@ -63,7 +63,7 @@ def draw_episode(reading: Reading, most_coherence: float) -> str:
         _paint_labels(beliefs, reading, end)
         beliefs.set(xlim=(0, end), xticks=[], yticks=[0, 0.5, 1])
         beliefs.spines["left"].set_bounds(0, 1)
-        beliefs.yaxis.set_major_formatter(PercentFormatter(1))
+        beliefs.yaxis.set_major_formatter(_percent)
         beliefs.grid()
         coherence.fill_between(seconds, _thin(reading.coherence), color=FAINT, alpha=0.6, lw=0)
         top = float(f"{max(1.1 * most_coherence, 0.1):.2g}")
@@ -132,13 +132,17 @@ def _thin(values: np.ndarray) -> np.ndarray:
 def _plot(xlabel: str, ylabel: str, percent: str = "") -> tuple[Figure, Axes]:
     # Fixed margins: a layout engine would draw every figure twice.
     figure = Figure(figsize=(4.8, 3.1))
-    axes = figure.add_axes((0.135, 0.14, 0.825, 0.75), xlabel=xlabel, ylabel=ylabel)
+    axes = figure.add_axes((0.14, 0.14, 0.815, 0.75), xlabel=xlabel, ylabel=ylabel)
     axes.grid()
     for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         if name in percent:
-            axis.set_major_formatter(PercentFormatter(1))
+            axis.set_major_formatter(_percent)
     return figure, axes
+
+
+def _percent(share: float, _: int) -> str:
+    return f"{100 * share:g}%"
 
 
 def _with_legend(figure: Figure, axes: Axes) -> str:

@@ -63,7 +63,7 @@ def _examples(assessment: Assessment) -> tuple[list[Example], list[Example]]:
     from qmind_ros.training.report.figures import draw_episode
 
     frames, readings = assessment.frames, assessment.readings
-    order = np.argsort(-frames.regret_of_each_reading(), kind="stable")
+    order = frames.worst_first()
     cut = min(EXAMPLES, (len(order) + 1) // 2)
     worst, best = order[:cut], order[cut:][::-1][: EXAMPLES // 2]
     most_coherence = max(readings[index].coherence.max() for index in [*worst, *best])

@@ -76,11 +76,12 @@ class Frames:
         weights = np.bincount(members, self.weights)
         return mean_interval(totals, weights) if len(totals) > 1 else None
 
-    def regret_of_each_reading(self) -> np.ndarray:
-        """The mean cost beyond that of a robot that knows the intent."""
+    def worst_first(self) -> np.ndarray:
+        """The readings, by their mean cost beyond the least, and then by belief in the truth."""
         regrets = self.costs - self.spec.least_costs[self.labels]
-        totals = np.bincount(self.reading, self.weights * regrets)
-        return totals / np.bincount(self.reading, self.weights)
+        of_truth = self.probabilities[np.arange(len(self.labels)), self.labels]
+        sums = [np.bincount(self.reading, self.weights * v) for v in (of_truth, -regrets)]
+        return np.lexsort(sums / np.bincount(self.reading, self.weights))
 
 
 def judge(readings: Sequence[Reading], spec: DecisionSpec) -> Frames:

@@ -57,8 +57,10 @@ def count(number: int, noun: str) -> str:
 
 
 def amount(cost: float) -> str:
-    """Three figures or more, in whatever unit the task gives its costs."""
-    return f"{cost:,.0f}" if abs(cost) >= 100 else f"{cost:#.3g}" if cost else "0"
+    """Readable in whatever unit the task gives its costs."""
+    if 0 < abs(cost) < 0.01:
+        return f"{cost:.2g}"
+    return f"{cost:,.{3 if abs(cost) < 10 else 1}f}"
 
 
 def _commitments(conduct: Conduct) -> str:

@@ -1,0 +1,1 @@
+"""The models that a user might choose in place of ours, on the seven people sets."""
