@@ -8,8 +8,8 @@ from qmind_ros.belief.ensemble import Calibration, Trace
 from qmind_ros.belief.reading import calibrate
 from qmind_ros.training.calibrating import fit_calibration, log_losses
 from qmind_ros.training.folds import Folds
+from qmind_ros.training.intervals import mean_interval
 
-RESAMPLES = 400
 ENOUGH_BAGS = 8  # to tell the spread between people; with fewer, episodes stand in for them
 
 
@@ -20,12 +20,13 @@ class Candidate:
     cost: float  # of the minimum-cost action at every frame
     interval: tuple[float, float]  # 95% for the cost, by resampling bags or episodes
     dropped: bool  # if so, it was scored on the first fold alone
+    leads: dict[str, tuple[float, float]]  # in loss over each other one, and its standard error
 
 
 @dataclass(frozen=True)
 class Showing:
     calibration: Calibration
-    beliefs: Trace  # calibrated, for every frame that was held out, in the dataset's order
+    beliefs: Trace  # uncalibrated, for every frame that was held out, in the dataset's order
     weights: np.ndarray  # this and the next two are sums over each bag or episode
     losses: np.ndarray
     costs: np.ndarray
@@ -41,13 +42,19 @@ class Showing:
         spread = np.sqrt(residuals @ residuals * count / (count - 1)) if count > 1 else np.inf
         return lead, float(spread / self.weights.sum())
 
-    def candidate(self, name: str, dropped: bool) -> Candidate:
-        random, count = np.random.default_rng(0), len(self.weights)
-        draws = (random.integers(count, size=count) for _ in range(RESAMPLES))
-        means = [self.costs[draw].sum() / self.weights[draw].sum() for draw in draws]
-        low, high = np.quantile(means, [0.025, 0.975]).tolist()
-        cost = float(self.costs.sum() / self.weights.sum())
-        return Candidate(name, self.loss, cost, (low, high), dropped)
+
+def as_candidate(name: str, showings: dict[str, Showing], dropped: bool) -> Candidate:
+    """`showings` are all on the same folds."""
+    own = showings[name]
+    leads = {other: own.lead_over(showings[other]) for other in showings if other != name}
+    return Candidate(
+        name,
+        own.loss,
+        float(own.costs.sum() / own.weights.sum()),
+        mean_interval(own.costs, own.weights),
+        dropped,
+        {other: lead for other, lead in leads.items() if np.isfinite(lead[1])},
+    )
 
 
 def judge(folds: Folds, traces: list[Trace], costs: np.ndarray) -> Showing:
@@ -67,4 +74,4 @@ def judge(folds: Folds, traces: list[Trace], costs: np.ndarray) -> Showing:
         group = data.bags[group]
     paid = costs[(probs @ costs.T).argmin(axis=1), labels]
     sums = np.array([np.bincount(group, weights * v) for v in (1, log_losses(probs, labels), paid)])
-    return Showing(calibration, Trace(probs, coherence), *sums[:, sums[0] > 0])
+    return Showing(calibration, Trace(born, coherence), *sums[:, sums[0] > 0])

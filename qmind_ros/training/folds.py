@@ -36,7 +36,7 @@ def make_folds(data: Dataset, random: np.random.Generator) -> Folds:
     for unit in ("bags", "episodes", "stretches"):
         if unit == "stretches":
             data = data.cut_at(_label_changes(data))
-        group = data.bags if unit == "bags" else np.arange(len(data.bags))
+        group = data.bags if unit == "bags" else _neighbourhoods(data)
         weight = data.weight_by(group[data.episode_of_frame])
         if (examples := np.count_nonzero(weight, axis=0)).min() >= 2:
             return Folds(data, unit, _deal(weight, random)[group])
@@ -44,6 +44,17 @@ def make_folds(data: Dataset, random: np.random.Generator) -> Folds:
         f"Too few episodes: '{data.intents[examples.argmin()]}' is labelled in only one, and it "
         "takes at least two, one to learn from and one to check. Record more; ten is a fair start."
     )
+
+
+def _neighbourhoods(data: Dataset) -> np.ndarray:
+    """A group for each episode. Neighbours share a person and a scene, so they are kept together."""
+    holds = data.weight_by(data.episode_of_frame) > 0
+    group = np.arange(len(holds))
+    for intent in range(len(data.intents)):
+        episodes = np.flatnonzero(holds[:, intent] & (holds.sum(axis=1) == 1))
+        for neighbours in np.array_split(episodes, FOLDS):
+            group[neighbours] = neighbours[:1]
+    return group
 
 
 def _label_changes(data: Dataset) -> np.ndarray:

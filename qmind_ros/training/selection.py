@@ -6,8 +6,9 @@ from threading import Event
 import numpy as np
 
 from qmind_ros.belief.ensemble import Ensemble, Trace
+from qmind_ros.belief.reading import calibrate
 from qmind_ros.errors import QmindError, suggest
-from qmind_ros.training.candidates import Candidate, Showing, judge
+from qmind_ros.training.candidates import Candidate, Showing, as_candidate, judge
 from qmind_ros.training.dataset import Dataset, Encoded, encode
 from qmind_ros.training.fitting import fit_member, read_episodes
 from qmind_ros.training.folds import Folds, make_folds
@@ -60,12 +61,15 @@ def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Wor
     seeds = [(options.seed, len(folds) + member) for member in range(MEMBERS)]
     jobs = [(features, everything, variant, options.forgetting, seed) for seed in seeds]
     members = tuple(workers.compute(fit_member, jobs, ALL_DATA))
+    calibration, (born, coherence) = final[chosen].calibration, final[chosen].beliefs
+    if folds.unit != "bags":  # success on the same people is no reason to be surer of new ones
+        calibration = calibration._replace(power=min(calibration.power, 1.0))
     return Selection(
-        Ensemble(features.encoder, members, final[chosen].calibration),
+        Ensemble(features.encoder, members, calibration),
         chosen,
         reason,
-        [each.candidate(name, name not in final) for name, each in (first | final).items()],
-        final[chosen].beliefs,
+        [as_candidate(n, final if n in final else first, n not in final) for n in names],
+        Trace(calibrate(calibration, born), coherence),
         folds.unit,
     )
 
