@@ -19,6 +19,7 @@ MOST_TABLE_BYTES = 32 * 2**20
 MOST_TITLE_ROWS = 50
 _SEPARATORS = ",;\t|"
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?")
+_EVIDENT_DECIMAL = re.compile(r"[+-]?(?:(?:0?|\d{4,})([.,])\d+|\d+([.,])(?:\d{1,2}|\d{4,}))")
 _GROUPED_NUMBER = re.compile(r"[+-]?[1-9]\d{0,2}(?:([,.' ])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
 
@@ -45,7 +46,7 @@ class Row:
     path: Path
     line: int
     cells: dict[str, str]
-    decimal_comma: bool  # whether the file's separator leaves the comma free for decimals
+    decimal_marks: str = "."  # what the file's other numbers use, which settles 1,250 and 1.250
 
     def refuse(self, problem: str) -> NoReturn:
         raise QmindError(f"{self.path}, line {self.line}: {problem}")
@@ -66,10 +67,10 @@ class Row:
             lone = mark in ",." and text.count(",") + text.count(".") == 1
             if not lone:
                 text = text.replace(mark, "")
-            elif mark == "," and not self.decimal_comma:
+            elif mark not in self.decimal_marks:
                 self.refuse(
-                    f"{column} is '{written}', which could mean {text.replace(',', '')} or "
-                    f"{text.replace(',', '.')}. Write one of those."
+                    f"{column} is '{written}', which could mean {text.replace(mark, '')} or "
+                    f"{text.replace(',', '.')}. Write it with no such mark, or with four decimals."
                 )
         text = text.replace(",", ".")
         if not _PLAIN_NUMBER.fullmatch(text):
@@ -99,7 +100,7 @@ def read_table(
             for line, cells in itertools.islice(records, MOST_TITLE_ROWS):
                 header = [known.get(_column_key(cell), cell) for cell in cells]
                 if set(required) <= set(header) and sum(map(bool, header)) > 1:
-                    return _table(Row(path, line, {}, separator != ","), header, records)
+                    return _table(Row(path, line, {}), header, list(records), separator)
     except csv.Error as error:
         raise QmindError(f"{path}: the {what} is not CSV ({error}). Save it as CSV.") from None
     raise QmindError(
@@ -109,7 +110,7 @@ def read_table(
 
 
 def _column_key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.casefold())
+    return re.sub(r"[\s_-]+", "_", name.casefold().lstrip("# "))
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -120,17 +121,23 @@ def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
             yield reader.line_num, cells
 
 
-def _table(top: Row, header: list[str], records: Iterator[tuple[int, list[str]]]) -> Table:
+def _table(
+    top: Row, header: list[str], records: list[tuple[int, list[str]]], separator: str
+) -> Table:
     columns = tuple(name for name in header if name)
     if len(set(columns)) < len(columns):
         top.refuse("two columns have the same name. Remove or rename one.")
+    decimals = (_EVIDENT_DECIMAL.fullmatch(cell) for _, cells in records for cell in cells)
+    marks = "".join({found[1] or found[2] for found in decimals if found})
+    marks = "." if separator == "," else marks or (".," if separator == ";" else ".")
     keys, rows = [_column_key(name) for name in header], []
     for line, cells in records:
-        if cells[0].startswith("#") or (
-            _column_key(cells[0]) == keys[0] and [_column_key(cell) for cell in cells] == keys
-        ):
+        # A cell such as #REF! or #3 starts no comment.
+        if cells[0].startswith("# ") or (cells[0].startswith("#") and not any(cells[1:])):
             continue
-        row = Row(top.path, line, dict(zip(header, cells, strict=False)), top.decimal_comma)
+        if _column_key(cells[0]) == keys[0] and [_column_key(cell) for cell in cells] == keys:
+            continue
+        row = Row(top.path, line, dict(zip(header, cells, strict=False)), marks)
         if any(cells[len(header) :]):
             row.refuse("there are more cells than columns. Write decimals with a point.")
         rows.append(row)

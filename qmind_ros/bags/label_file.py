@@ -39,7 +39,12 @@ def label_path(bag: Path) -> Path:
 
 
 def label_rows(path: Path) -> list[Row]:
-    return read_table(path, "label file", ("start", "end", "intent"), ("person", "time")).rows
+    table = read_table(path, "label file", ("start", "end", "intent"), ("person", "time"))
+    # Other columns are ignored, but to ignore this one would give its labels to everyone.
+    alike = [name for name in table.columns if name.casefold().startswith("person")]
+    if alike and "person" not in alike:
+        raise QmindError(f"{path}: the column '{alike[0]}' is not known. Call it 'person'.")
+    return table.rows
 
 
 def read_label_file(

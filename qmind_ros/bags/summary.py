@@ -20,7 +20,9 @@ from qmind_ros.sensing.fields import LASER_SCAN, QUATERNION, field_names
 from qmind_ros.sensing.framer import stamp_of
 from qmind_ros.sensing.frames import SECOND
 
-GAP_PERIODS = 5  # a silence of more than this many usual periods is a gap
+# A gap is a silence longer than both of these.
+GAP_PERIODS = 5
+LEAST_GAP = 0.1
 
 
 @dataclass
@@ -61,7 +63,7 @@ def summarise_topics(bag: Bag) -> Contents:
 
 def _measure_timing(summary: TopicSummary, steps: np.ndarray) -> None:
     if len(steps) and (period := usual_period(steps) or float(steps.mean())) > 0:
-        gaps = steps[steps > GAP_PERIODS * period]
+        gaps = steps[steps > max(GAP_PERIODS * period, LEAST_GAP)]
         summary.rate = round(1 / period, 3)
         summary.gaps, summary.longest_gap = len(gaps), round(float(gaps.max(initial=0)), 3)
 
@@ -88,7 +90,7 @@ def _invalid_fields(message: Any, prefix: str) -> Iterator[str]:
         if not 0 < math.hypot(message.x, message.y, message.z, message.w) < math.inf:
             yield prefix.rstrip(".") or "w"
     else:
-        for name in _measured_fields(type(message)):
+        for name in _measured_fields(message.__class__):
             value = getattr(message, name)
             if isinstance(value, float | np.ndarray):
                 if not (math.isfinite(value) if type(value) is float else np.isfinite(value).all()):

@@ -1,9 +1,9 @@
 """Settling, from the start of each training bag, what the task file leaves open."""
 
 import dataclasses
-import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,12 +23,14 @@ from qmind_ros.sensing.tf import TfSampler
 if TYPE_CHECKING:
     from qmind_ros.model.task import Task
 
-SURVEYED_MESSAGES = 500  # of each input in each bag
+# Each input is read in each bag until both of these are reached.
+SURVEYED_MESSAGES = 500
+SURVEYED_SECONDS = 5
 MOST_MEASURED_RATE = 100.0
 USUAL_MAX_DELAY = 0.25
 _KEPT_BYTES = 8 * 2**20  # of one input's messages, which may be images
 
-_Sample = tuple[Hashable, int, int]  # its publisher or person, its stamp and its receive time
+_Sample = tuple[str, frozenset[str], int, int]  # topic or person, joints, stamp, receive time
 
 
 def survey_layout(paths: Sequence[BagLike], task: "Task") -> Layout:
@@ -67,9 +69,10 @@ def usual_period(steps: np.ndarray) -> float:
     return float(steps[steps <= 1.5 * np.percentile(steps, 90, method="lower")].mean())
 
 
-def _rough_size(message: Any) -> int:
-    arrays = (getattr(getattr(message, name), "nbytes", 0) for name in field_names(message))
-    return 1000 + sum(arrays)
+def _period(steps: list[float], episode_gap: float) -> float:
+    every = np.array(steps or [episode_gap])
+    within_episodes = every[every <= episode_gap]
+    return usual_period(within_episodes if len(within_episodes) else every)
 
 
 def _round_rate(rate: float) -> float:
@@ -95,46 +98,62 @@ class _InputSurvey:
     def __init__(self, spec: InputSpec) -> None:
         self.spec = spec
         self.latencies: list[float] = []
-        self._type = ""
+        self._type = self._why_missing = ""
         self._messages: list[Any] = []
+        self._shapes: set[Hashable] = set()
         self._kept_bytes = self._repeats = 0
-        self._steps: list[float] = []
-        self._why_missing = ""
+        self._resolved = False
+        self._steps: dict[frozenset[str], list[float]] = defaultdict(list)  # by publisher's joints
 
     def read(self, bag: Bag, namespace: str) -> None:
-        topics = topics_of_input(bag, self.spec, namespace)
-        topics = {name: person for name, person in topics.items() if bag.topics[name].count}
+        topics = [t for t in topics_of_input(bag, self.spec, namespace) if bag.topics[t].count]
         if not topics:
             self._why_missing = f"in {bag.path}, {no_topic(bag, self.spec)}"
             return
         for name in topics:
             self._check_type(bag, name)
-        stamps: dict[Hashable, list[int]] = defaultdict(list)
         samples = self._tf_samples(bag, topics) if self.spec.tf else self._samples(bag, topics)
-        for stream, stamp_ns, received_ns in itertools.islice(samples, SURVEYED_MESSAGES):
-            stamps[stream].append(stamp_ns)
+        last: dict[Hashable, int] = {}
+        first_ns, enough = None, SURVEYED_MESSAGES
+        for count, (owner, joints, stamp_ns, received_ns) in enumerate(samples):
+            step_ns = stamp_ns - last.get((owner, joints), stamp_ns + 1)
+            last[owner, joints] = stamp_ns
+            self._repeats += step_ns == 0
+            if step_ns > 0:
+                self._steps[joints].append(step_ns / SECOND)
             self.latencies.append((received_ns - stamp_ns) / SECOND)
-        for series in stamps.values():
-            self._repeats += len(series) - len(set(series))
-            self._steps += [(b - a) / SECOND for a, b in itertools.pairwise(series) if b > a]
+            first_ns = received_ns if first_ns is None else first_ns
+            if count >= enough and received_ns - first_ns >= SURVEYED_SECONDS * SECOND:
+                # A joint or a detection may first appear later, so go on while one is lacking.
+                if self._resolves():
+                    break
+                enough = 2 * count
 
     def layout(self, episode_gap: float) -> InputLayout:
-        spec = self.spec
+        name, origin = self.spec.name, self.spec.origin
         if not self.latencies:
-            raise QmindError(f"The input '{spec.name}' has no data: {self._why_missing}")
+            raise QmindError(f"The input '{name}' has no data: {self._why_missing}")
         try:
-            own = resolve_tf(spec) if spec.tf else resolve_topic(spec, self._type, self._messages)
+            own = self._resolve()
         except QmindError as error:
-            raise QmindError(f"The input '{spec.name}' ({spec.origin}): {error}") from None
+            raise QmindError(f"The input '{name}' ({origin}): {error}") from None
         if not self._steps and self._repeats > 10:
             raise QmindError(
-                f"The stamps of the input '{spec.name}' ({spec.origin}) never advance. "
+                f"The stamps of the input '{name}' ({origin}) never advance. "
                 "Give it `stamp: received`."
             )
-        steps = np.array(self._steps or [episode_gap])
-        within_episodes = steps[steps <= episode_gap]
-        period = usual_period(within_episodes if len(within_episodes) else steps)
-        return dataclasses.replace(own, period=period)
+        used = [s for joints, s in self._steps.items() if not own.joints or joints & {*own.joints}]
+        periods = [_period(steps, episode_gap) for steps in used or [[]]]
+        return dataclasses.replace(own, period=min(periods), slowest_period=max(periods))
+
+    def _resolve(self) -> InputLayout:
+        spec = self.spec
+        return resolve_tf(spec) if spec.tf else resolve_topic(spec, self._type, self._messages)
+
+    def _resolves(self) -> bool:
+        with suppress(QmindError):
+            self._resolved = self._resolved or bool(self._resolve())
+        return self._resolved
 
     def _check_type(self, bag: Bag, topic: str) -> None:
         kind = bag.topics[topic].type
@@ -145,22 +164,33 @@ class _InputSurvey:
                 f"a {self._type}. Use bags in which it has one type."
             )
 
-    def _samples(self, bag: Bag, topics: dict[str, str]) -> Iterator[_Sample]:
+    def _samples(self, bag: Bag, topics: list[str]) -> Iterator[_Sample]:
         for topic, received_ns, message in bag.messages(topics):
-            joints = frozenset(message.name) if self._type == JOINT_STATE else frozenset()
-            if self._kept_bytes < _KEPT_BYTES:
-                self._messages.append(message)
-                self._kept_bytes += _rough_size(message)
+            joints = frozenset(message.name if self._type == JOINT_STATE else ())
+            self._keep(message, joints)
             stamp_ns, _ = stamp_of(message, received_ns)
-            if not self.spec.use_header_stamp:
-                stamp_ns = received_ns
-            yield (topic, joints), stamp_ns, received_ns
+            yield (
+                topic,
+                joints,
+                stamp_ns if self.spec.use_header_stamp else received_ns,
+                received_ns,
+            )
         self._why_missing = " ".join(bag.warnings)
 
-    def _tf_samples(self, bag: Bag, topics: dict[str, str]) -> Iterator[_Sample]:
+    def _keep(self, message: Any, joints: frozenset[str]) -> None:
+        """Keep the first messages, and after them one of each new shape."""
+        fields = (getattr(message, name) for name in field_names(message))
+        arrays = [field for field in fields if isinstance(field, np.ndarray | list)]
+        shape = joints, *map(len, arrays)
+        if self._kept_bytes < _KEPT_BYTES * (1 if shape in self._shapes else 2):
+            self._shapes.add(shape)
+            self._messages.append(message)
+            self._kept_bytes += 1000 + sum(getattr(a, "nbytes", 100 * len(a)) for a in arrays)
+
+    def _tf_samples(self, bag: Bag, topics: list[str]) -> Iterator[_Sample]:
         sampler = TfSampler([self.spec])
         for topic, received_ns, message in bag.messages(topics):
             static = absolute(topic) != "/tf"
             for _, person, stamp_ns, _, _ in sampler.push(message, static, received_ns):
-                yield person, stamp_ns, received_ns
+                yield person, frozenset(), stamp_ns, received_ns
         self._why_missing = f"in {bag.path}, {sampler.why_silent(self.spec)}"

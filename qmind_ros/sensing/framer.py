@@ -180,8 +180,7 @@ class Framer:
         if not valid:
             sample = source, person, stamp_ns, columns, source.mask_invalid(values), frame_id
         if not self._timeline.admits(source, stamp_ns, clock_ns):
-            if self._timeline.hold(source, stamp_ns, sample) or not self.people:
-                self._jump(clock_ns, events)
+            self._doubt(sample, clock_ns, events)
         elif not (
             self._one_input
             and valid
@@ -190,6 +189,15 @@ class Framer:
             and track.keep_step(stamp_ns, values, frame_id, clock_ns, events)
         ):
             self._store(sample, clock_ns, events)
+
+    def _doubt(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
+        """Deal with a sample whose stamp is far out of line."""
+        source, person, stamp_ns = sample[:3]
+        track = self._tracks.get(person) if person else None
+        if track and track.newest_ns < stamp_ns and self._timeline.is_behind(source, stamp_ns):
+            self._store(sample, clock_ns, events)  # one person's messages lag those of others
+        elif self._timeline.hold(source, stamp_ns, sample) or not self.people:
+            self._jump(clock_ns, events)
 
     def _jump(self, clock_ns: int, events: list[Event]) -> None:
         back, held = self._timeline.jump(clock_ns)

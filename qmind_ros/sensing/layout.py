@@ -37,6 +37,7 @@ class InputLayout:
     parts: tuple[Part, ...]
     features: tuple[str, ...]
     period: float = 0.0  # usual seconds between samples
+    slowest_period: float = 0.0  # the same for the slowest publisher of its joints
     joints: tuple[str, ...] = ()
     angles: bool = False  # whether each number becomes its cosine and sine
     position: int | None = None  # the first of three features that say where the person is
@@ -85,6 +86,7 @@ def _input_from_json(stored: Any) -> InputLayout:
         parts=tuple(Part(str(p["kind"]), str(p["path"]), int(p["size"])) for p in stored["parts"]),
         features=tuple(map(str, stored["features"])),
         period=float(stored["period"]),
+        slowest_period=float(stored["slowest_period"]),
         joints=tuple(map(str, stored["joints"])),
         angles=bool(stored["angles"]),
         position=None if stored["position"] is None else int(stored["position"]),
@@ -96,7 +98,7 @@ def _input_from_json(stored: Any) -> InputLayout:
         _require(part.kind != "joints" or part.size == len(layout.joints), "joints")
     width = sum(part.width for part in layout.parts) * (2 if layout.angles else 1)
     _require(0 < width == len(layout.features), "number of features")
-    _require(0 < layout.period < 1e9, "period")
+    _require(0 < layout.period < 1e9 and 0 <= layout.slowest_period < 1e9, "period")
     _require(layout.position is None or 0 <= layout.position <= width - 3, "position")
     return layout
 

@@ -26,7 +26,8 @@ class Source:
         self.leads = leads  # whether it starts episodes and keeps them going
         self.read = make_reader(own)
         self.blank = (math.nan,) * len(own.features)
-        timeout = spec.timeout or max(TIMEOUT_PERIODS * own.period, LEAST_TIMEOUT)
+        period = max(own.period, own.slowest_period)
+        timeout = spec.timeout or max(TIMEOUT_PERIODS * period, LEAST_TIMEOUT)
         self.timeout_ns = round(timeout * SECOND)
         # A stamp this close to a frame's time counts as that time, so jitter costs no period.
         self.slack_ns = round(_SLACK_PERIODS * min(own.period, 1 / layout.rate) * SECOND)

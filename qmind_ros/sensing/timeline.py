@@ -47,6 +47,9 @@ class Timeline(Generic[Key, Sample]):
             self._note_in_line(key)
         return True
 
+    def is_behind(self, key: Key, stamp_ns: int) -> bool:
+        return stamp_ns < self._newest.get(key, 0)
+
     def hold(self, key: Key, stamp_ns: int, sample: Sample) -> bool:
         """Keep a sample that was not admitted. True if it confirms a jump."""
         if len(self._held) == _MOST_HELD:

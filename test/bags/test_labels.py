@@ -40,6 +40,7 @@ def two_people():
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        f"# {CLEAN}",
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , ").upper(),
@@ -68,6 +69,7 @@ def test_label_file_as_people_save_it_gives_the_clean_result(tmp_path, text):
         ("0.8,0.9,", "intent is empty"),
         ("0.9,0.8,give", "ends before it starts"),
         ("nan,0.9,give", "not a number"),
+        ("#REF!,0.9,give", "not a number"),
         ("0.8,,give", "not a number"),
         ("0,8,0,9,give", "more cells than columns"),
         ('0.8,"1,250",give', "could mean 1250 or 1.250"),
@@ -77,6 +79,17 @@ def test_label_file_as_people_save_it_gives_the_clean_result(tmp_path, text):
 def test_bad_label_is_refused_with_the_file_and_the_line(tmp_path, row, told):
     with pytest.raises(QmindError, match=rf"bag\.labels\.csv, line 4: .*{told}"):
         read(labelled(tmp_path, CLEAN + row))
+
+
+@pytest.mark.parametrize("rows", ["0;0,5;give\n0,6;1.250;take", "0;0.5;give\n0.6;1,250;take"])
+def test_mark_that_the_files_other_numbers_do_not_use_for_decimals_is_refused(tmp_path, rows):
+    with pytest.raises(QmindError, match=r"line 3: .*could mean 1250"):
+        read(labelled(tmp_path, f"start;end;intent\n{rows}"))
+
+
+def test_misnamed_person_column_is_refused(tmp_path):
+    with pytest.raises(QmindError, match="Call it 'person'"):
+        read(labelled(tmp_path, "start,end,intent,Person ID\n0,1,give,a"))
 
 
 def test_label_file_with_no_header_is_refused(tmp_path):
@@ -164,7 +177,7 @@ def test_recorded_episode_message_ends_an_episode(tmp_path):
 @given(st.decimals(-(10**10), 10**10, places=4), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_number_is_read_with_any_grouping(number, marks):
     text = f"{number:,f}".translate(str.maketrans(",.", marks))
-    assert Row("labels.csv", 1, {"start": text}, True).decimal("start") == number
+    assert Row("labels.csv", 1, {"start": text}, marks[1]).decimal("start") == number
 
 
 @given(st.text('ab,;"\n\r\0 1.', max_size=40))

@@ -156,6 +156,20 @@ def test_two_publishers_of_some_joints_each_are_merged_by_name(tmp_path, trained
     assert_same_frames(rig.play(parts), rig.play(whole))
 
 
+def test_slow_publisher_that_starts_late_is_found_and_its_joints_are_held(tmp_path):
+    arm = [("/joints", t, joint_state(t, "a", [1])) for t in times(0, 12, 100)]
+    both = by_arrival(
+        arm, [("/joints", t, joint_state(t, "b", [2])) for t in times(7.95, 11.95, 1)]
+    )
+    frames = Rig(tmp_path, both, "arm: {topic: /joints, joints: [a, b]}").play(both)
+    assert np.isnan(values_of(frames)[:, 1]).tolist() == [True] * 80 + [False] * 40
+
+
+def test_array_that_is_empty_at_first_takes_its_length_from_later_messages(tmp_path):
+    messages = [("/in", t, poses(t, count=int(t >= 70))) for t in times(0, 71)]
+    assert len(Rig(tmp_path, messages, "it: {topic: /in}").play(messages)) == 10
+
+
 def test_joints_of_a_publisher_that_dies_go_missing(tmp_path):
     arm = [("/joints", t, joint_state(t, "a", [1])) for t in times(0, 3)]
     gripper = steady(lambda t: joint_state(t, "b", [2]), "/joints")

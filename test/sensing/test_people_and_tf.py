@@ -67,6 +67,12 @@ def test_people_who_come_and_go_leave_nothing_behind(tmp_path, inputs, seen):
     assert objects[2] - objects[0] < 200
 
 
+def test_person_whose_messages_fall_behind_resets_no_one(tmp_path):
+    stalled = [(topic, max(t, 2.0) if t > 1 else t, each) for topic, t, each in body("b", 0, 3)]
+    frames = Rig(tmp_path, body("a", 0, 1), BODY).play(by_arrival(body("a", 0, 3), stalled))
+    assert sorted(frame.episode for frame in frames) == [1] * 30 + [2] * 30
+
+
 def test_crowd_beyond_the_limit_is_dropped_and_counted(tmp_path):
     rig = Rig(tmp_path, body("a", 0, 1), BODY)
     rig.push([each for number in range(MOST_PEOPLE + 5) for each in body(number, 0, 0.1)])
