@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Final
 
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -17,7 +18,7 @@ from qmind_ros.messages.definitions import own_definitions
 from qmind_ros.messages.results import TOPICS, MessageMaker
 
 NAMESPACE = "/qmind"
-METADATA_VERSION = 8  # Jazzy reads it, as do later releases
+METADATA_VERSION: Final = 8  # Jazzy reads it, as do later releases
 
 
 @contextmanager

@@ -90,7 +90,7 @@ def test_the_interval_is_as_wide_as_theory_says():
 @pytest.mark.parametrize(
     ("lead", "verdict"), [(0.05, "helps"), (-0.05, "hurts"), (0.01, "makes no clear difference")]
 )
-def test_a_part_of_the_filter_matters_only_beyond_two_standard_errors(lead, verdict):
+def test_a_part_of_the_filter_matters_only_beyond_its_noise(lead, verdict):
     row = {"loss": 1, "cost": 1, "interval": [0, 2], "dropped": False}
     candidates = [
         {**row, "name": "incoherent", "leads": {"bayes": [lead, 0.01]}},

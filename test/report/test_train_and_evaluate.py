@@ -43,11 +43,11 @@ def test_train_says_what_it_chose_and_writes_one_page_that_fetches_nothing(qmind
     assert result.status == 0
     assert f"Chose '{chosen}'" in result.out
     assert "24 episodes in 2 bags" in result.out
-    assert len(result.out.splitlines()) <= 10
+    assert len(result.out.splitlines()) <= 11
     assert page.tags.count("svg") == 10
     assert all(link.startswith("#") for link in page.links)
     assert not {"script", "link", "img"} & set(page.tags)
-    for phrase in ("Reliability", "Ask rate against", "raw-incoherent", "person_1"):
+    for phrase in ("Reliability", "Ask rate against", "raw-incoherent", "person_1", "Coherence "):
         assert phrase in page.text
     assert not re.search(r"\b(nan|inf|None)\b", page.text)
 

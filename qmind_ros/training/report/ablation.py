@@ -3,8 +3,7 @@
 from typing import Any, NamedTuple
 
 from qmind_ros.training.options import VARIANTS
-
-CLEAR = 2.0  # standard errors
+from qmind_ros.training.selection import CLEAR_LEAD, LEAST_LEAD
 
 
 class Row(NamedTuple):
@@ -29,7 +28,7 @@ class Effect(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        if abs(self.lead) <= CLEAR * self.error or round(self.lead, 3) == 0:
+        if abs(self.lead) <= max(CLEAR_LEAD * self.error, LEAST_LEAD):
             return "makes no clear difference"
         return "helps" if self.lead > 0 else "hurts"
 
@@ -47,26 +46,25 @@ class Ablation(NamedTuple):
             "Coherence": (f"{raw}full", f"{raw}incoherent"),
             "The encoder": ("full", "raw-full"),
         }
-        leads = {
-            (other, row.name): (-a, e) for row in self.rows for other, (a, e) in row.leads.items()
-        }
+        if not raw:
+            # The encoder's memory can stand in for context, and so hide that the data has any.
+            pairs["Without it, context"] = "raw-incoherent", "raw-bayes"
+        leads = {(row.name, other): lead for row in self.rows for other, lead in row.leads.items()}
         return [Effect(part, *pair, *leads[pair]) for part, pair in pairs.items() if pair in leads]
 
 
 def read_ablation(training: dict[str, Any]) -> Ablation | None:
     """None for a model file that lacks the record, which a robot has no need of."""
     try:
-        rows = [_row(**candidate) for candidate in training["candidates"]]
+        rows = [_row(candidate) for candidate in training["candidates"]]
         return Ablation(str(training["chosen"]), str(training["reason"]), rows) if rows else None
     except (KeyError, TypeError, ValueError, AttributeError):
         return None
 
 
-def _row(
-    name: str, loss: float, cost: float, interval: list, dropped: bool, **rest: dict[str, list]
-) -> Row:
-    low, high = map(float, interval)
-    leads = {other: (float(a), float(e)) for other, (a, e) in rest.get("leads", {}).items()}
-    return Row(
-        name, VARIANTS[name].description, float(loss), float(cost), low, high, dropped, leads
-    )
+def _row(candidate: dict[str, Any]) -> Row:
+    name, (low, high) = candidate["name"], candidate["interval"]
+    numbers = candidate["loss"], candidate["cost"], low, high
+    loss, cost, low, high = map(float, numbers)
+    leads = {other: (float(a), float(b)) for other, (a, b) in candidate["leads"].items()}
+    return Row(name, VARIANTS[name].description, loss, cost, low, high, candidate["dropped"], leads)

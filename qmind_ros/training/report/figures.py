@@ -141,7 +141,7 @@ def _plot(xlabel: str, ylabel: str, percent: str = "") -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _percent(share: float, _: int) -> str:
+def _percent(share: float, _: float) -> str:
     return f"{100 * share:g}%"
 
 

@@ -1,18 +1,21 @@
 """An assessment in a few lines of plain text, or as JSON."""
 
+import textwrap
 from typing import Any
 
 from qmind_ros.training.report.ablation import read_ablation
 from qmind_ros.training.report.assessment import Assessment, Conduct
 from qmind_ros.training.report.curves import confusion, reliability
 
+WIDTH = 96
+
 
 def summarise(assessment: Assessment) -> str:
     scores, lines = assessment.scores, []
     if assessment.is_training and (ablation := read_ablation(assessment.model.training)):
-        lines.append(f"Chose '{ablation.chosen}'. {ablation.reason}")
+        lines += textwrap.wrap(f"Chose '{ablation.chosen}'. {ablation.reason}", WIDTH)
         if effects := ablation.effects:
-            lines.append(" ".join(f"{effect.part} {effect.verdict}." for effect in effects))
+            lines += textwrap.wrap(" ".join(f"{e.part} {e.verdict}." for e in effects), WIDTH)
     interval = assessment.cost_interval
     spread = f" (95% interval {amount(interval[0])} to {amount(interval[1])})" if interval else ""
     rows = {
