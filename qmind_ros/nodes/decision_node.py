@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from qmind_ros import msg
+import qmind_ros.msg as msg
 from qmind_ros.decision.decider import Decider
 from qmind_ros.decision.events import OPEN, STALE, Answer, Commitment, Decision, Event, Question
 from qmind_ros.errors import QmindError

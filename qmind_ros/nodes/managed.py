@@ -28,12 +28,12 @@ class ModelNode(LifecycleNode, Generic[Engine]):
 
     model: Model
     engine: Engine
+    configured = active = False
 
     def __init__(self, name: str, options: Iterable[Option]) -> None:
         super().__init__(name)
         self.parameters = Parameters(self, options, self.on_parameters)
         self.exit_code: int | None = None
-        self.configured = self.active = False
         self._failure = ""
         self._diagnostics = Diagnostics(self, self._all_reports)
         wall_timer(self, 1 / self.parameters["tick_rate"], self._tick_if_active)

@@ -1,6 +1,7 @@
 """Running a node: the ROS context, the executor, signals and the QoS of our topics."""
 
 import importlib
+import os
 import signal
 import sys
 from array import array
@@ -11,7 +12,9 @@ from typing import Any
 
 import rclpy
 from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import NameValidationException, ParameterException
 from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.logging import get_logging_directory
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -54,21 +57,25 @@ MESSAGES = MessageMaker(message_class, partial(array, "d"))
 
 def advertise(node: Node, kind: type, topic: str, qos: QoSProfile = RELIABLE) -> Publisher:
     """A publisher whose QoS the `qos_overrides` parameters can change."""
-    return node.create_publisher(kind, topic, _copy(qos), qos_overriding_options=_OVERRIDABLE)
+    return _overridable(partial(node.create_publisher, kind, topic), topic, qos)
 
 
 def subscribe(
     node: Node, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = RELIABLE
 ) -> Subscription:
     """A subscription whose QoS the `qos_overrides` parameters can change."""
-    return node.create_subscription(
-        kind, topic, callback, _copy(qos), qos_overriding_options=_OVERRIDABLE
-    )
+    return _overridable(partial(node.create_subscription, kind, topic, callback), topic, qos)
 
 
-def _copy(qos: QoSProfile) -> QoSProfile:
-    """rclpy writes overrides into the profile that it is given."""
-    return QoSProfile(depth=qos.depth, reliability=qos.reliability, durability=qos.durability)
+def _overridable(create: Callable[..., Any], topic: str, qos: QoSProfile) -> Any:
+    # rclpy writes overrides into the profile that it is given.
+    own = QoSProfile(depth=qos.depth, reliability=qos.reliability, durability=qos.durability)
+    try:
+        return create(own, qos_overriding_options=_OVERRIDABLE)
+    except (RuntimeError, ParameterException, NameValidationException) as error:
+        raise QmindError(
+            f"Cannot use the topic {topic}. Check its name and its qos_overrides: {error}"
+        ) from None
 
 
 def wall_timer(node: Node, seconds: float, callback: Callable[[], None]) -> Timer:
@@ -79,17 +86,27 @@ def wall_timer(node: Node, seconds: float, callback: Callable[[], None]) -> Time
 @contextmanager
 def ros_context(arguments: Sequence[str] | None = None) -> Iterator[None]:
     """rclpy, started from `arguments` or else the command line, with signals left to Python."""
+    words = list(sys.argv if arguments is None else arguments)
+    if not _can_write_logs():
+        words += ["--ros-args", "--disable-external-lib-logs"]
     try:
-        rclpy.init(
-            args=None if arguments is None else list(arguments),
-            signal_handler_options=SignalHandlerOptions.NO,
-        )
+        rclpy.init(args=words, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise QmindError(f"ROS cannot start. Check the arguments: {error}") from None
     try:
         yield
     finally:
         rclpy.try_shutdown()
+
+
+def _can_write_logs() -> bool:
+    """rclpy refuses to start without its log folder, which a user with no home lacks."""
+    try:
+        folder = get_logging_directory()
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return False
+    return os.access(folder, os.W_OK)
 
 
 def make_executor() -> Executor:

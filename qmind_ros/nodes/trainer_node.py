@@ -6,6 +6,7 @@ import threading
 import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
@@ -43,7 +44,7 @@ class Job(threading.Thread):
 
     def __init__(self, goal: Train.Goal, parameters: Parameters) -> None:
         super().__init__()
-        self._goal, self._parameters = goal, parameters
+        self._goal, self._given = goal, parameters
         self.cancelled = False
         self.feedback = Train.Feedback(stage="starting")
         self.result = Train.Result(message="Cancelled. Nothing was written.")
@@ -59,7 +60,7 @@ class Job(threading.Thread):
             self.result = Train.Result(message=str(error) if known else traceback.format_exc())
 
     def _train(self) -> Train.Result:
-        goal, parameters = self._goal, self._parameters
+        goal, parameters = self._goal, self._given
         task = read_task(Path(goal.task or parameters["task"]).expanduser())
         sources = parse_sources(_expand(goal.bags), parameters["msg"])
         options = TrainOptions(
@@ -93,13 +94,14 @@ def _expand(words: Iterable[str]) -> Iterator[str]:
 
 
 class TrainerNode(Node):
+    _job: Job | None = None
+
     def __init__(self) -> None:
         super().__init__("trainer_node")
         self.exit_code: int | None = None
-        self._parameters = parameters = Parameters(self, OPTIONS)
-        self._job: Job | None = None
+        self._given = parameters = Parameters(self, OPTIONS)
         self._goal: ServerGoalHandle | None = None
-        self._finished = Future()
+        self._finished: Future = Future()
         self._stage = ""
         wall_timer(self, _POLL_SECONDS, self._poll)
         if parameters["bags"]:
@@ -126,12 +128,12 @@ class TrainerNode(Node):
         if self._job:
             self.get_logger().warning("A goal was refused: cancel the training that is under way.")
             return GoalResponse.REJECT
-        self._job, self._finished = Job(goal, self._parameters), Future()
+        self._job, self._finished = Job(goal, self._given), Future()
         return GoalResponse.ACCEPT
 
     async def _execute(self, goal: ServerGoalHandle) -> Train.Result:
         self._goal = goal
-        result = await self._finished
+        result: Any = await self._finished
         if result.success:
             goal.succeed()
         elif goal.is_cancel_requested:
@@ -159,7 +161,7 @@ class TrainerNode(Node):
         else:
             self.get_logger().error(result.message)
         self._finished.set_result(result)
-        if self._parameters["bags"]:
+        if self._given["bags"]:
             self.exit_code = 0 if result.success else 1
 
 

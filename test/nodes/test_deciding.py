@@ -30,7 +30,8 @@ class Scene:
         ros.wait_for(self._answers.get_subscription_count)
         self._hand = Hand(ros).connect()
         self.reports = Reports(ros)
-        self.reports.wait_for("decision_node: node", "Active.", lambda: self.clock.set(0))
+        ros.wait_for(lambda: self.clock.publisher.get_subscription_count() == 2)
+        self.reports.wait_for("decisions", "Listening", lambda: self.clock.set(0))
 
     def step(self, x=0.0, y=0.0):
         count = len(self.decisions)
@@ -40,7 +41,6 @@ class Scene:
         self.seconds += 0.05
 
     def hesitate(self, until):
-        """Frames whose position is unknown would be stale, so the hand stays where it began."""
         while not until():
             assert self.seconds < 5, self.decisions[-1]
             self.step()
@@ -100,6 +100,7 @@ def test_a_clear_motion_is_committed_to_repeated_as_an_hri_intent_and_withdrawn(
     intents = ros.collect(message_class("hri_actions_msgs/msg/Intent"), "/intents")
     scene = Scene(ros, small.model, environment, intent_topic="/intents")
     scene.reach_left()
+    assert scene.decisions[-1].committed_action == "go_left"
     assert ros.transition("decision_node", "deactivate")
     ros.wait_for(lambda: len(intents) == len(scene.commitments) == 2)
     assert [(each.action, each.retracted) for each in scene.commitments] == [

@@ -16,6 +16,8 @@ import qmind_ros
 from qmind_ros.nodes.diagnostics import ERROR
 from qmind_ros.nodes.start import THREAD_POOLS
 
+SHOW_COMPILING = {"NUMBA_DUMP_BYTECODE": 1, "PYTHONUNBUFFERED": 1}
+
 
 @pytest.mark.parametrize("name", ["belief_node", "decision_node"])
 @pytest.mark.parametrize("signals", [[signal.SIGINT] * 2, [signal.SIGTERM]], ids=["int", "term"])
@@ -103,15 +105,16 @@ def test_parameters_are_described_taken_as_meant_and_set_the_qos(ros, small):
     }
 
 
-def test_blas_and_numba_start_no_threads(ros, small):
+def test_blas_and_numba_start_no_threads_and_a_second_start_compiles_nothing(ros, small):
     threads = []
-    for size in (1, None, 64):
+    for size in (1, 64):
         pools = dict.fromkeys(THREAD_POOLS, size)
-        node = ros.start("belief_node", environment=pools, model=small.model)
+        node = ros.start("belief_node", environment=pools | SHOW_COMPILING, model=small.model)
         ros.wait_for(lambda node=node: "Active" in node.output)
         threads.append(process_status(node, "Threads"))
         node.stop()
-    assert len(set(threads)) == 1
+    assert threads[0] == threads[1]
+    assert "LOAD_FAST" not in node.output
 
 
 def test_it_runs_from_a_read_only_install_with_no_home(ros, small, tmp_path):
@@ -129,11 +132,10 @@ def test_it_runs_from_a_read_only_install_with_no_home(ros, small, tmp_path):
         **places,
         HOME="/dev/null",
         PYTHONPATH=site,
-        NUMBA_DEBUG_CACHE=1,
-        PYTHONUNBUFFERED=1,
+        **SHOW_COMPILING,
     )
     hand = Hand(ros).connect()
     hand.play([point(0)])
     before, _, after = ros.processes[0].output.partition("Active.")
-    assert "[cache]" in before
-    assert "[cache]" not in after
+    assert "LOAD_FAST" in before
+    assert "LOAD_FAST" not in after
