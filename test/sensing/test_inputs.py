@@ -1,5 +1,6 @@
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from qmind_ros.errors import QmindError
 from qmind_ros.sensing.layout import Layout
 from qmind_ros.sensing.names import parse_path, person_in
 from qmind_ros.sensing.poses import rotation_features
+from qmind_ros.sensing.spec import parse_sensing
+from qmind_ros.settings import parse_settings
 
 NAN, INF = math.nan, math.inf
 ARM = "arm: {topic: /joints}"
@@ -300,3 +303,9 @@ def test_person_is_found_in_a_name(person):
     assert person_in(f"/h/{person}/pose", "/h/{person}/pose") == person
     assert person_in(f"/h/{person}/x/pose", "/h/{person}/pose") is None
     assert person_in("/h/pose", "/h/{person}/pose") is None
+
+
+def test_inputs_shown_in_the_manual_are_valid():
+    page = (Path(__file__).parents[2] / "docs" / "sensor_data.md").read_text(encoding="utf-8")
+    example = page.partition("```yaml")[2].partition("```")[0]
+    assert len(parse_sensing(parse_settings(example, "manual").entries()).inputs) == 6
