@@ -74,7 +74,7 @@ def record(path: Path, person: Person, plans: Sequence[Plan], prefix: str = "") 
 
 
 def _messages(motion: Motion, start_ns: int) -> Iterator[tuple[str, int, Any]]:
-    def geometry(name: str, *fields: object) -> Any:
+    def geometry(name: str, *fields: Any) -> Any:
         return _STORE.types[f"geometry_msgs/msg/{name}"](*fields)
 
     upright = geometry("Quaternion", 0.0, 0.0, 0.0, 1.0)

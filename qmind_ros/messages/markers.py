@@ -8,7 +8,7 @@ it, unless it is given a yaw. It is laid out in card widths, `across` from the l
 import math
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from builtin_interfaces.msg import Duration
@@ -24,6 +24,7 @@ MOST_BARS = 6
 LIFETIME_SECONDS = 3  # so that a monitor that is killed leaves no picture that looks alive
 _IDS_PER_PANEL = 100
 _CARDS_IN_A_ROW = 4
+_SPACING = 1.05  # the least between the middles of two cards, in card widths
 _FIXED_PLACE = (1.5, 0.0, 1.0)  # metres; the foot of the first card
 _HEADROOM = 0.3  # metres between a person's position and their card
 
@@ -41,6 +42,21 @@ class _Stand:
     foot: tuple[float, float, float]  # the middle of its lower edge: forward, left and up
     yaw: float
     width: float
+
+    def beside(self, others: Sequence["_Stand"]) -> "_Stand":
+        """This stand, moved to the right as far as it takes to cover none of the `others`."""
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        lefts = []
+        for other in others:
+            x, y, z = (theirs - ours for theirs, ours in zip(other.foot, self.foot, strict=True))
+            if other.frame == self.frame and max(abs(cos * x + sin * y), abs(z)) < self.width:
+                lefts.append(cos * y - sin * x)
+        spacing, shift = _SPACING * self.width, 0.0
+        for left in sorted(lefts, reverse=True):
+            if abs(left - shift) < spacing:
+                shift = left - spacing
+        x, y, z = self.foot
+        return replace(self, foot=(x - sin * shift, y + cos * shift, z))
 
     def pose(self, offset: Point) -> Pose:
         """The pose in `frame` of a point of the card."""
@@ -64,10 +80,12 @@ class Painter:
 
     def paint(self, panels: Sequence[Panel], has_tf: bool = True) -> MarkerArray:
         """Without TF, rviz can show only the monitor's own frame, so all is drawn in that."""
-        markers = []
+        markers: list[Marker] = []
+        stands: list[_Stand] = []
         for panel in panels:
             stand = _Stand(*self._place(panel, has_tf), self._yaw, self._width)
-            markers += _Card(panel, stand).markers
+            stands.append(stand.beside(stands))
+            markers += _Card(panel, stands[-1]).markers
         before, self._drawn = self._drawn, {(m.ns, m.id): m.header for m in markers}
         markers += [
             Marker(header=header, ns=key[0], id=key[1], action=Marker.DELETE)
@@ -79,8 +97,7 @@ class Painter:
     def _place(self, panel: Panel, has_tf: bool) -> tuple[str, tuple[float, float, float]]:
         """The frame of a card, and the middle of its foot with x forward and z up."""
         frame = panel.position_frame or self._frame
-        known = panel.position is not None and all(map(math.isfinite, panel.position))
-        if panel.position and known and (has_tf or frame == self._frame):
+        if panel.position and (has_tf or frame == self._frame):
             x, y, z = panel.position
             forward, left, up = (z, -x, -y) if _is_optical(frame) else (x, y, z)
             return frame, (forward, left, up + _HEADROOM)
@@ -141,7 +158,7 @@ class _Card:
         """A bar with no colour of its own is a thin grey one, which is not taken for an intent."""
         middle, half = top + _ROW / 2, _ROW * (0.36 if colour else 0.12)
         ink, size = (_INK, 0.065) if colour and not self._faded else (_FAINT_INK, 0.055)
-        end = _BAR_LEFT + (_BAR_RIGHT - _BAR_LEFT) * (share if share > 0 else 0.0)
+        end = _BAR_LEFT + (_BAR_RIGHT - _BAR_LEFT) * max(share, 0.0)
         self._rectangle(_BAR_LEFT, _BAR_RIGHT, middle - half, middle + half, _TROUGH, layer=1)
         self._rectangle(_BAR_LEFT, end, middle - half, middle + half, colour or _FAINT_INK, layer=2)
         self._text(name, _BAR_LEFT / 2, middle, size, ink, room=_BAR_LEFT - _MARGIN)

@@ -5,6 +5,7 @@ for panels, so a fast belief costs a slow display little.
 """
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,9 @@ LINGER_SECONDS = 1.5  # how long the last panel of an episode stays
 DEFAULT_EPISODE_GAP = 5.0
 NO_DECISION = "no decision"  # the state while beliefs come but decisions do not
 _HISTORY_STEP = 0.099
+_SETTLING_SECONDS = (
+    0.3  # in which a panel follows its person, so that sensor noise does not shake it
+)
 
 History = Sequence[tuple[float, Sequence[float]]]  # seconds into the episode, and probabilities
 
@@ -35,7 +39,7 @@ class Panel:
     detail: str  # the question asked or the action committed
     reason: str = ""
     missing_inputs: Sequence[str] = ()
-    position: tuple[float, float, float] | None = None
+    position: Sequence[float] | None = None
     position_frame: str = ""
 
     def shown_intents(self, most: int) -> list[int]:
@@ -58,11 +62,23 @@ class _Track:
     decision_ns: int = 0
     committed_action: str = ""
     period: float = 0.0
+    position: Sequence[float] | None = None  # the last that was known
+    position_frame: str = ""
     history: deque[tuple[float, Sequence[float]]] = field(default_factory=deque)
 
     @property
     def patience_ns(self) -> float:
         return max(STALE_SECONDS, 3 * self.period) * 1e9
+
+    def follow_person(self, seconds: float) -> None:
+        point, frame = self.belief.position, self.belief.header.frame_id
+        if not (self.belief.has_position and math.isfinite(point.x + point.y + point.z)):
+            return
+        there = point.x, point.y, point.z
+        here = self.position if self.position and frame == self.position_frame else there
+        share = 1 - math.exp(-seconds / _SETTLING_SECONDS)
+        self.position = [a + share * (b - a) for a, b in zip(here, there, strict=True)]
+        self.position_frame = frame
 
     def current_decision(self) -> Any:
         """The newest decision, unless beliefs have gone on without it."""
@@ -83,7 +99,7 @@ class Board:
         self._tracks: dict[str, _Track] = {}
 
     def on_belief(self, belief: Any, now_ns: int) -> None:
-        if not _is_drawable(belief):
+        if not (_is_drawable(belief) and math.isfinite(belief.elapsed + belief.coherence)):
             return
         track = self._tracks.get(belief.person)
         if track is None or not _continues(track.belief, belief):
@@ -93,7 +109,9 @@ class Board:
             track = self._tracks[belief.person] = _Track(slot, belief, now_ns)
         track.period = belief.elapsed - track.belief.elapsed or track.period
         track.belief, track.belief_ns = belief, now_ns
-        if not track.history or belief.elapsed - track.history[-1][0] >= _HISTORY_STEP:
+        since = belief.elapsed - track.history[-1][0] if track.history else math.inf
+        if since >= _HISTORY_STEP:
+            track.follow_person(since)
             track.history.append((belief.elapsed, track.probabilities()))
             while belief.elapsed - track.history[0][0] > HISTORY_SECONDS:
                 track.history.popleft()
@@ -148,7 +166,7 @@ def _continues(before: Any, belief: Any) -> bool:
 
 
 def _panel(track: _Track, now_ns: int) -> Panel:
-    belief, point = track.belief, track.belief.position
+    belief = track.belief
     state, detail, reason = _status(track, now_ns)
     probabilities = tuple(track.probabilities())
     earlier = [entry for entry in track.history if entry[0] < belief.elapsed]
@@ -163,8 +181,8 @@ def _panel(track: _Track, now_ns: int) -> Panel:
         detail=detail,
         reason=reason,
         missing_inputs=belief.missing_inputs,
-        position=(point.x, point.y, point.z) if belief.has_position else None,
-        position_frame=belief.header.frame_id,
+        position=track.position,
+        position_frame=track.position_frame,
     )
 
 

@@ -1,4 +1,3 @@
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -70,9 +69,7 @@ def test_a_panel_stands_above_its_person():
     assert xyz(card.pose.position) == pytest.approx([2.0, 1.0, 1.8])
 
 
-@pytest.mark.parametrize(
-    ("position", "has_tf"), [(None, True), ((2.0, 1.0, 1.5), False), ((math.nan, 0.0, 0.0), True)]
-)
+@pytest.mark.parametrize(("position", "has_tf"), [(None, True), ((2.0, 1.0, 1.5), False)])
 def test_a_panel_that_rviz_could_not_place_stands_at_a_fixed_place(position, has_tf):
     markers = paint(replace(PANEL, position=position, position_frame="camera"), has_tf)
     assert {m.header.frame_id for m in markers} == {"base_link"}
@@ -82,6 +79,14 @@ def test_a_panel_that_rviz_could_not_place_stands_at_a_fixed_place(position, has
 def test_panels_at_fixed_places_do_not_overlap():
     feet = [xyz(paint(replace(PANEL, slot=slot))[0].pose.position) for slot in range(9)]
     assert min(np.linalg.norm(a - b) for i, a in enumerate(feet) for b in feet[:i]) > 1.0
+
+
+@given(st.lists(st.floats(-2, 2), min_size=2, max_size=6))
+def test_the_panels_of_people_who_stand_close_move_apart(lefts):
+    panels = [replace(PANEL, slot=i, position=(1.0, y, 1.0)) for i, y in enumerate(lefts)]
+    cards = [m for m in Painter("base_link").paint(panels).markers if m.ns == "card"]
+    assert cards[0].pose.position.y == lefts[0]
+    assert min(np.diff(sorted(card.pose.position.y for card in cards))) > 1.0
 
 
 @pytest.mark.parametrize("yaw", [0.0, 1.0])

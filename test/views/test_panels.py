@@ -85,6 +85,17 @@ def test_people_vanish_when_time_jumps_back():
     assert board.panels(0) == []
 
 
+def test_a_panel_glides_after_its_person_and_stays_while_they_are_hidden():
+    board = board_with(belief(position=(0.0, 0.0, 1.0), position_frame="map"))
+    board.on_belief(belief(elapsed=0.1, position=(1.0, 0.0, 1.0), position_frame="map"), 0)
+    (moved,) = board.panels(0)
+    assert 0.1 < moved.position[0] < 0.5
+    board.on_belief(belief(elapsed=0.2), 0)
+    board.on_belief(belief(elapsed=0.3, position=(math.nan, 0.0, 0.0)), 0)
+    (hidden,) = board.panels(0)
+    assert (hidden.position, hidden.position_frame) == (moved.position, "map")
+
+
 def test_history_is_short_at_any_rate():
     board = Board()
     for step in range(5000):
