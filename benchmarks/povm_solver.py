@@ -3,12 +3,14 @@
 python benchmarks/povm_solver.py
 """
 
-import time
 from contextlib import suppress
+from functools import partial
+from itertools import product, starmap
 
 import numpy as np
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
+from timing import best_seconds, print_table
 
 from qmind_ros.povm.solver import POVM, TOLERANCE
 
@@ -30,7 +32,7 @@ def logarithm(matrices):
 
 
 def solve_by_lbfgs(sigma, tolerance):
-    """The same objective, start and stopping rule, with the exact gradient."""
+    """The same objective and stopping rule, with the exact gradient, from log Σσ − log τ."""
     dimension = sigma.shape[-1]
     identity, logarithms, last = np.eye(dimension), logarithm(sigma), {}
 
@@ -51,42 +53,31 @@ def solve_by_lbfgs(sigma, tolerance):
     return last["operators"]
 
 
-def solve_by_newton(sigma, tolerance):
-    return POVM(sigma, tolerance=tolerance).operators
-
-
-def best_milliseconds(solve, sigma, tolerance):
-    times = []
-    for _ in range(REPEATS):
-        began = time.process_time()
-        solve(sigma, tolerance)
-        times.append(time.process_time() - began)
-    return 1e3 * min(times)
-
-
-def compare(dimension, classes, tolerance):
+def compare(tolerance, dimension, classes):
     rng = np.random.default_rng(0)
     newton, lbfgs, steps, difference = np.zeros((4, PROBLEMS))
     for index in range(PROBLEMS):
         sigma = random_states(rng, classes, dimension)
-        ours = POVM(sigma, tolerance=tolerance)
-        steps[index] = ours.steps
-        difference[index] = np.abs(ours.operators - solve_by_lbfgs(sigma, tolerance)).max()
-        newton[index] = best_milliseconds(solve_by_newton, sigma, tolerance)
-        lbfgs[index] = best_milliseconds(solve_by_lbfgs, sigma, tolerance)
+        ours = partial(POVM, sigma, tolerance=tolerance)
+        theirs = partial(solve_by_lbfgs, sigma, tolerance)
+        steps[index] = ours().steps
+        difference[index] = np.abs(ours().operators - theirs()).max()
+        newton[index], lbfgs[index] = best_seconds(ours, REPEATS), best_seconds(theirs, REPEATS)
     return (
-        f"| {tolerance:.0e} | {dimension} | {classes} | {steps.mean():.1f} | {newton.mean():.2f} "
-        f"| {lbfgs.mean():.2f} | {lbfgs.sum() / newton.sum():.1f}× | {difference.max():.0e} |"
+        f"{tolerance:.0e}",
+        dimension,
+        classes,
+        f"{steps.mean():.1f}",
+        f"{1e3 * newton.mean():.2f}",
+        f"{1e3 * lbfgs.mean():.2f}",
+        f"{lbfgs.sum() / newton.sum():.1f}×",
+        f"{difference.max():.0e}",
     )
 
 
 def main():
-    print("| Error | d | K | Newton steps | Newton, ms | L-BFGS, ms | Speed-up | Difference in M |")
-    print("|---" * 8 + "|")
-    for tolerance in (TOLERANCE, 1e-5):
-        for dimension in (8, 16):
-            for classes in (4, 10, 30, 100):
-                print(compare(dimension, classes, tolerance), flush=True)
+    header = ["Error", "d", "K", "Steps", "Newton, ms", "L-BFGS, ms", "Speed-up", "Difference in M"]
+    print_table(header, starmap(compare, product((TOLERANCE, 1e-5), (8, 16), (4, 10, 30, 100))))
 
 
 if __name__ == "__main__":
