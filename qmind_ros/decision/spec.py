@@ -77,9 +77,9 @@ class DecisionSpec:
 
     @cached_property
     def stake(self) -> float:
-        """The mean regret of a wrong commitment, which is the scale of every other cost."""
-        wrong = self.regrets[self.regrets > 0]
-        return float(wrong.mean()) if wrong.size else 1.0
+        """The scale of the costs: the best blind guess's regret, and 1 where each error costs 1."""
+        d = len(self.intents)
+        return float(self.regrets.sum(axis=1).min()) / max(d - 1, 1) or 1.0
 
     @cached_property
     def prices(self) -> np.ndarray:

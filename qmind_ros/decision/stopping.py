@@ -1,4 +1,8 @@
-"""When to stop watching: backward induction over held-out trials."""
+"""When to stop watching, learned from held-out trials.
+
+A rule stops when the log-odds of the risk fall below a line in time, or at a cut-off. The best
+rule on a few dozen trials is mostly luck, so all rules vote, each weighted by its cost.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,14 +16,21 @@ from qmind_ros.decision.spec import DecisionSpec
 
 MOST_STEPS = 40
 # The rule reads the expected regret of acting now, as a share of the stake, in these bands.
-RISK_EDGES = np.geomspace(0.002, 0.9, 31)
+_LOG_ODDS = np.linspace(-7, 2, 46)
+RISK_EDGES = 1 / (1 + np.exp(-_LOG_ODDS))
 # With no `delay_cost`, watching for a typical episode costs this share of the stake.
 DEFAULT_DELAY_SHARE = 0.1
 LONGEST_TYPICAL_SECONDS = 20.0
 
-_RISK_BANDWIDTH = 2.0
-_TIME_DECAY = 0.5
-_LABEL_WEIGHT = 0.5
+# The rules. Time is in typical episodes, and each line has its level at _PIVOT.
+_LEVELS = np.linspace(-6, 1.5, 23)
+_SLOPES = (-2, 0, 1.5, 3, 6)
+_PIVOT = 0.3
+_CUT_OFFS = (0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.1, 2)
+# A stop costs this mix of what happened and what the belief expected, which is steadier.
+_LABEL_WEIGHT = 0.75
+# A rule's vote falls by e for each (cost with no evidence) / (_SHARPNESS · √trials) that it loses.
+_SHARPNESS = 3.5
 
 
 class Snapshots(NamedTuple):
@@ -63,40 +74,56 @@ def learn_stops(
 ) -> np.ndarray:
     """(2, K, bands) whether to stop, for a robot that cannot ask and for one that can."""
     planner = Planner(spec, answers, most_dialogues=40)
-    silent = _induct(snapshots, spec, pace, planner, 0)
+    silent = _vote(snapshots, spec, pace, planner, 0)
     asks = spec.asking.most_asks if spec.questions else 0
-    return np.array([silent, _induct(snapshots, spec, pace, planner, asks) if asks else silent])
+    return np.array([silent, _vote(snapshots, spec, pace, planner, asks) if asks else silent])
 
 
-def _induct(
+def _vote(
     snapshots: Snapshots, spec: DecisionSpec, pace: Pace, planner: Planner, asks: int
 ) -> np.ndarray:
+    times, probabilities, _, steps = snapshots
+    ages = times / max(min(pace.typical, times[-1]), pace.period)
+    lines = np.array([level + slope * (ages - _PIVOT) for level in _LEVELS for slope in _SLOPES])
+    highest_bands = np.searchsorted(_LOG_ODDS, lines) - 1
+    last_ask = np.searchsorted(times, last_call(spec), side="right") - 1
+    cut_offs = np.unique(
+        np.append(np.searchsorted(ages, _CUT_OFFS).clip(max=len(ages) - 1), last_ask)
+    )
+    votes = np.ones((len(lines), len(cut_offs)))
+    if len(steps):
+        costs, blind = _stopping_costs(snapshots, spec, pace, planner, asks)
+        risks = (probabilities @ spec.regrets.T).min(axis=2) / spec.stake
+        below = np.searchsorted(RISK_EDGES, risks)[:, None] <= highest_bands
+        below[..., -1] = True
+        stops = np.minimum(below.argmax(axis=2)[..., None], cut_offs)
+        means = costs[np.arange(len(steps))[:, None, None], stops].mean(axis=0)
+        votes = np.exp((means.min() - means) * _SHARPNESS * np.sqrt(len(steps)) / blind)
+    is_cut_off = cut_offs[:, None] <= np.arange(len(times))
+    is_above = highest_bands[..., None] < np.arange(len(RISK_EDGES) + 1)
+    watching = np.einsum("lk,lkb->kb", votes @ ~is_cut_off, is_above)
+    watching[-1] = 0
+    return watching < votes.sum() / 2
+
+
+def _stopping_costs(
+    snapshots: Snapshots, spec: DecisionSpec, pace: Pace, planner: Planner, asks: int
+) -> tuple[np.ndarray, float]:
+    """(N, K) the cost of stopping each trial at each time, and that of deciding on no evidence.
+
+    The latter is all that is left to a robot that is still watching when the trial ends.
+    """
     times, probabilities, labels, steps = snapshots
-    bands = np.arange(len(RISK_EDGES) + 1)
-    stops = np.tile(np.append(RISK_EDGES, np.inf) < 0.05, (len(times), 1))
-    stops[-1] = True
-    if not len(steps):
-        return stops
-    kernel = np.exp(-0.5 * ((bands[:, None] - bands) / _RISK_BANDWIDTH) ** 2) + 1e-9
-    prior = probabilities[:, -1].mean(axis=0)
-    missed = planner.regrets(prior[None], asks)[0] @ prior
-    future = np.full(len(steps), missed)
-    gain = np.zeros(len(bands))
-    for step in reversed(range(len(times))):
-        alive = steps > step
-        if not alive.any():
-            continue
-        beliefs, truth = probabilities[alive, step].astype(float), labels[alive, step]
-        regrets = planner.regrets(beliefs, asks if times[step] <= last_call(spec) else 0)
-        now = (regrets * beliefs).sum(axis=1)
-        real = np.where(truth >= 0, regrets[np.arange(len(truth)), truth], now)
-        now += _LABEL_WEIGHT * (real - now)
-        if step == len(times) - 1:
-            future[alive] = now
-            continue
-        later = future[alive] + delay_cost(spec, pace) * (times[step + 1] - times[step])
-        band = np.searchsorted(RISK_EDGES, (beliefs @ spec.regrets.T).min(axis=1) / spec.stake)
-        gain = _TIME_DECAY * gain + kernel[:, band] @ (later - now)
-        stops[step] = gain >= 0
-        future[alive] = np.where(stops[step, band], now, later)
-    return stops
+    prior = probabilities[:, -1].mean(axis=0, dtype=float)
+    blind = max(float(planner.regrets(prior[None], asks)[0] @ prior), 0.01 * spec.stake)
+    costs = np.empty(labels.shape)
+    for step, time in enumerate(times):
+        beliefs, truth = probabilities[:, step].astype(float), labels[:, step]
+        regrets = planner.regrets(beliefs, asks if time <= last_call(spec) else 0)
+        expected = (regrets * beliefs).sum(axis=1)
+        happened = np.where(truth >= 0, regrets[np.arange(len(truth)), truth], expected)
+        costs[:, step] = np.where(
+            steps > step, expected + _LABEL_WEIGHT * (happened - expected), blind
+        )
+    watched = times[np.minimum(np.arange(len(times)), steps[:, None])]
+    return costs + delay_cost(spec, pace) * watched, blind
