@@ -19,6 +19,7 @@ from qmind_ros.bags.compression import unpack_message
 LITTLE_ENDIAN = b"\0\1"
 _HEAD = 4  # bytes before the first field, which alignment does not count
 _MOST_VALUES = 2000
+_MOST_PADDING = 32  # rclpy's serialize_message leaves up to four spare bytes for each empty array
 _CODES = {
     **{"bool": "?", "byte": "b", "char": "B", "float32": "f", "float64": "d"},
     **{"int8": "b", "int16": "h", "int32": "i", "int64": "q"},
@@ -168,7 +169,7 @@ def deserialiser(store: Typestore, name: str) -> Callable[[bytes], Any]:
         if unpack is None or not data.startswith(LITTLE_ENDIAN):
             return store.deserialize_cdr(unpack_message(data), name)
         message, end = unpack(data, _HEAD)
-        if not 0 <= len(data) - end < 4:
+        if not 0 <= len(data) - end <= _MOST_PADDING:
             raise ValueError("the message is not as long as its definition says")
         return message
 

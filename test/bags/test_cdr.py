@@ -71,7 +71,9 @@ def test_big_endian_message_is_read_and_a_short_or_long_one_refused():
     big = STORE.serialize_cdr(message, message.__msgtype__, little_endian=False)
     assert repr(read(bytes(big))) == repr(message)
     data = bytes(STORE.serialize_cdr(message, message.__msgtype__))
-    for wrong in [data + bytes(4), *(data[:size] for size in range(4, len(data)))]:
+    # rclpy's serialize_message leaves eight spare bytes after this message's two empty arrays.
+    assert repr(read(data + bytes(8))) == repr(message)
+    for wrong in [data + bytes(40), *(data[:size] for size in range(4, len(data)))]:
         with pytest.raises((ValueError, struct.error)):
             read(wrong)
 
