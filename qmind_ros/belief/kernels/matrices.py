@@ -5,6 +5,7 @@ run along a row, not across sequences, so one frame is as efficient as a batch o
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 _DOUBLE, _INDEX, _LANE = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
-_MOST_COLUMNS = 12  # summed at once; their real and imaginary sums fill 12 of 16 AVX registers
+_MOST_VECTORS = 6  # summed at once; their real and imaginary sums fill 12 of 16 AVX registers
 
 
 @dataclass(frozen=True)
@@ -79,16 +80,28 @@ def _read_factor(context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value
     return _Factor(pointer, kind.ndim, builder.extract_value(array.shape, 0))
 
 
+@dataclass(frozen=True)
+class _Sums:
+    """Σ Re(a_ik) b_kj and Σ Im(a_ik) b_kj for one vector's columns j, so loops need no shuffles."""
+
+    column: ir.Value
+    real: ir.Value
+    imaginary: ir.Value
+
+
 class _Emitter:
-    """Writes the loops of one `assign`. A row is real and imaginary parts in turn."""
+    """Writes the loops of one `assign`. A vector holds two complex numbers, or a last odd one."""
 
     def __init__(self, builder: ir.IRBuilder, size: int) -> None:
         self.builder, self.size = builder, size
 
     def assign(self, out: _Factor, terms: list[tuple[_Factor, ...]]) -> None:
-        if out.dual:
-            self._sum(self._derivative(out), list(self._product_rule(terms)))
-        self._sum(out, terms)
+        columns = range(0, self.size, 2)
+        tiles = -(-len(columns) // _MOST_VECTORS)
+        for tile in (columns[first::tiles] for first in range(tiles)):
+            if out.dual:
+                self._sum(self._derivative(out), list(self._product_rule(terms)), tile)
+            self._sum(out, terms, tile)
 
     def _product_rule(self, terms: list[tuple[_Factor, ...]]) -> Iterator[tuple[_Factor, ...]]:
         for left, right in terms:
@@ -100,53 +113,62 @@ class _Emitter:
     def _derivative(self, matrix: _Factor) -> _Factor:
         return replace(matrix, value=self._at(matrix.value, _INDEX(self.size), _INDEX(0)))
 
-    def _sum(self, out: _Factor, terms: list[tuple[_Factor, ...]]) -> None:
-        tiles = -(-self.size // _MOST_COLUMNS)
-        width = -(-self.size // (2 * tiles)) * 2
-        for first in range(0, self.size, width):
-            self.column = _INDEX(first)
-            self.vector = ir.VectorType(_DOUBLE, 2 * min(width, self.size - first))
-            with cgutils.for_range(self.builder, _INDEX(self.size)) as rows:
-                # Σ Re(a_ik) b_k and Σ Im(a_ik) b_k, so that the loop needs no shuffles.
-                self.real, self.imaginary = self._zeroed(), self._zeroed()
-                for left, right in terms:
-                    self._add_term(left, right, rows.index)
-                total = self.builder.load(self.real)
+    def _sum(self, out: _Factor, terms: list[tuple[_Factor, ...]], columns: range) -> None:
+        build = self.builder
+        with self._rolled_loop(_INDEX(self.size)) as row:
+            tile = [_Sums(_INDEX(j), self._zeroed(j), self._zeroed(j)) for j in columns]
+            for left, right in terms:
+                self._add_term(tile, left, right, row)
+            for sums in tile:
+                total = build.load(sums.real)
                 if any(left.axes == 2 for left, _ in terms):
-                    total = self._plus_i_times(total, self.builder.load(self.imaginary))
-                self.builder.store(total, self._row(out, rows.index), align=8)
+                    total = self._plus_i_times(total, build.load(sums.imaginary))
+                build.store(total, self._vector_at(out, row, sums), align=8)
 
-    def _add_term(self, left: _Factor, right: _Factor, row: ir.Value) -> None:
+    @contextmanager
+    def _rolled_loop(self, count: ir.Value) -> Iterator[ir.Value]:
+        """Unrolled, the products of one frame would not fit in the instruction cache."""
+        with cgutils.for_range(self.builder, count) as loop:
+            yield loop.index
+            last_block = self.builder.block
+        module = self.builder.module
+        hint = module.add_metadata(["llvm.loop.unroll.disable"])
+        identity = ir.MDValue(module, [hint], name=str(len(module.metadata)))
+        identity.operands = (identity, hint)  # LLVM wants a loop's node to begin with itself
+        last_block.terminator.set_metadata("llvm.loop", identity)
+
+    def _add_term(self, tile: list[_Sums], left: _Factor, right: _Factor, row: ir.Value) -> None:
         build = self.builder
         if left.axes == 0:
-            self._add(self.real, left.value, right, row)
+            self._add(tile, right, row, left.value)
         elif left.axes == 1 and right.axes == 2:
-            self._add(self.real, build.load(build.gep(left.value, [row])), right, row)
+            self._add(tile, right, row, build.load(build.gep(left.value, [row])))
         elif left.axes == 1:
-            with cgutils.for_range(build, left.length) as stack:
-                stacked_row = build.add(build.mul(stack.index, _INDEX(self.size)), row)
-                weight = build.load(build.gep(left.value, [stack.index]))
-                self._add(self.real, weight, right, stacked_row)
+            with self._rolled_loop(left.length) as k:
+                stacked_row = build.add(build.mul(k, _INDEX(self.size)), row)
+                self._add(tile, right, stacked_row, build.load(build.gep(left.value, [k])))
         else:
             with cgutils.for_range(build, _INDEX(self.size)) as inner:
                 k = inner.index
                 entry = self._at(left.value, *((k, row) if left.adjoint else (row, k)))
-                imaginary = build.load(build.gep(entry, [_INDEX(1)]))
-                self._add(self.real, build.load(entry), right, k)
+                real, imaginary = build.load(entry), build.load(build.gep(entry, [_INDEX(1)]))
                 self._add(
-                    self.imaginary, build.fneg(imaginary) if left.adjoint else imaginary, right, k
+                    tile, right, k, real, build.fneg(imaginary) if left.adjoint else imaginary
                 )
 
-    def _add(self, total: ir.Value, weight: ir.Value, matrix: _Factor, row: ir.Value) -> None:
+    def _add(self, tile: list[_Sums], matrix: _Factor, row: ir.Value, *weight: ir.Value) -> None:
+        """Add a row of `matrix` times a weight, given by its real part and maybe its imaginary."""
         build = self.builder
-        first = build.insert_element(self.vector(ir.Undefined), weight, _LANE(0))
-        weights = self._shuffle(first, [0] * self.vector.count)
-        entries = build.load(self._row(matrix, row), align=8)
-        build.store(self._multiply_add(weights, entries, build.load(total)), total)
+        for sums in tile:
+            entries = build.load(self._vector_at(matrix, row, sums), align=8)
+            for part, total in zip(weight, (sums.real, sums.imaginary), strict=False):
+                first = build.insert_element(entries.type(ir.Undefined), part, _LANE(0))
+                parts = self._shuffle(first, [0] * entries.type.count)
+                build.store(self._multiply_add(parts, entries, build.load(total)), total)
 
     def _plus_i_times(self, a: ir.Value, b: ir.Value) -> ir.Value:
-        swapped = self._shuffle(b, [lane ^ 1 for lane in range(self.vector.count)])
-        return self._multiply_add(self.vector([-1.0, 1.0] * (self.vector.count // 2)), swapped, a)
+        swapped = self._shuffle(b, [lane ^ 1 for lane in range(b.type.count)])
+        return self._multiply_add(b.type([-1.0, 1.0] * (b.type.count // 2)), swapped, a)
 
     def _multiply_add(self, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
         fused = ("contract", "nsz")
@@ -155,12 +177,12 @@ class _Emitter:
     def _shuffle(self, vector: ir.Value, lanes: list[int]) -> ir.Value:
         return self.builder.shuffle_vector(vector, vector, ir.VectorType(_LANE, len(lanes))(lanes))
 
-    def _zeroed(self) -> ir.Value:
-        return cgutils.alloca_once_value(self.builder, self.vector(None))
+    def _zeroed(self, column: int) -> ir.Value:
+        vector = ir.VectorType(_DOUBLE, 2 * min(2, self.size - column))
+        return cgutils.alloca_once_value(self.builder, vector(None))
 
-    def _row(self, matrix: _Factor, row: ir.Value) -> ir.Value:
-        start = self._at(matrix.value, row, self.column)
-        return self.builder.bitcast(start, self.vector.as_pointer())
+    def _vector_at(self, matrix: _Factor, row: ir.Value, sums: _Sums) -> ir.Value:
+        return self.builder.bitcast(self._at(matrix.value, row, sums.column), sums.real.type)
 
     def _at(self, pointer: ir.Value, row: ir.Value, column: ir.Value) -> ir.Value:
         entry = self.builder.add(self.builder.mul(row, _INDEX(self.size)), column)
