@@ -80,7 +80,7 @@ class Decider:
         ):
             standing = self._meet(estimate, now_ns, events)
         standing.elapsed, standing.heard_ns = estimate.elapsed, now_ns
-        if estimate.elapsed - standing.asked_at > self._memory:
+        if estimate.elapsed - standing.talked_at > self._memory:
             self._forget_answers(standing)
         probabilities = estimate.probabilities
         if standing.likelihood is not None:
@@ -203,16 +203,18 @@ class Decider:
         return events
 
     def _forget_answers(self, standing: Standing) -> None:
-        if standing.open_question is None and (standing.asks or standing.gave_up):
+        """In a stream, a round that has run its course must not bind the person's next intent."""
+        is_spent = standing.asks >= max(self.spec.asking.most_asks, 1)
+        is_over = standing.act is not None or standing.gave_up or is_spent
+        if is_over and standing.open_question is None:
             standing.begin_round()
-        standing.asked_at = standing.elapsed
 
     def _carry_out(
         self, move: Move, standing: Standing, estimate: Estimate, belief: np.ndarray, now_ns: int
     ) -> list[Event]:
         spec = self.spec
         if move.question is not None:
-            standing.open_question, standing.asked_at = move.question, standing.elapsed
+            standing.open_question = move.question
             standing.asks += 1
             question, timeout = spec.questions[move.question], spec.asking.timeout
             return [self._floor.open(question, estimate.person, estimate.episode, timeout, now_ns)]
@@ -249,6 +251,6 @@ class Decider:
 
     def _after_closing(self, closed: Question) -> Question:
         standing = self._people[closed.person]
-        standing.open_question = None
+        standing.open_question, standing.talked_at = None, standing.elapsed
         standing.quiet_until_ns = closed.stamp_ns + round(self.spec.asking.cooldown * 1e9)
         return closed

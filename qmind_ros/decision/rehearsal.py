@@ -20,6 +20,7 @@ class Outcome:
     """How one trial went."""
 
     action: str = ""  # the first commitment; empty if there was none
+    fallback: bool = False  # whether that was the task's fallback
     seconds: float = 0.0  # until then, or the whole trial
     asks: int = 0
     retractions: int = 0
@@ -49,10 +50,12 @@ def play(
     spec, outcome = decider.spec, Outcome(seconds=float(trial.elapsed[-1]))
     person = person or decider.policy.answers
     standing: Commitment | None = None
-    frames = zip(*(column.tolist() for column in trial[:3]), strict=True)
+    last_best, steady_from = _last_best_action(spec, trial)
+    frames = zip(trial.elapsed.tolist(), trial.probabilities, trial.labels.tolist(), strict=True)
     for elapsed, belief, truth in frames:
         now_ns = round(elapsed * 1e9)
-        for event in decider.on_estimate(Estimate(now_ns, "", 0, elapsed, belief), now_ns)[:-1]:
+        estimate = Estimate(now_ns, "", 0, elapsed, belief.tolist())
+        for event in decider.on_estimate(estimate, now_ns)[:-1]:
             if isinstance(event, Commitment):
                 _score(outcome, event, spec, truth)
                 standing = None if event.retracted else event
@@ -60,11 +63,24 @@ def play(
                 intent = truth if truth >= 0 else int(np.argmax(belief))
                 option = _reply(outcome, event, spec, person, intent, luck)
                 decider.on_answer(Answer(now_ns, event.id, "", option), now_ns)
-    decider.on_estimate(Estimate(now_ns, "", 0, elapsed, belief, episode_ended=True), now_ns)
+        if (
+            elapsed >= steady_from
+            and standing
+            and standing.action == last_best
+            and not outcome.asks
+        ):
+            break  # nothing to come could retract it
+    decider.on_estimate(estimate._replace(episode_ended=True), now_ns)
     if standing and not standing.fallback and not decider.policy.pace.streams:
-        outcome.wrong |= _regret(spec, standing, truth) > 0  # a change of mind that was missed
+        outcome.wrong |= _regret(spec, standing, trial.labels[-1]) > 0  # a missed change of mind
     outcome.cost += delay_cost(spec, decider.policy.pace) * outcome.seconds
     return outcome
+
+
+def _last_best_action(spec: DecisionSpec, trial: HeldOut) -> tuple[str, float]:
+    """The cheapest action at the trial's end, and the time since which it has been."""
+    best = (trial.probabilities @ spec.regrets.T).argmin(axis=1)
+    return spec.acts[best[-1]], trial.elapsed[np.flatnonzero(np.diff(best, prepend=-1))[-1]]
 
 
 def _regret(spec: DecisionSpec, commitment: Commitment, truth: int) -> float:
@@ -78,6 +94,7 @@ def _score(outcome: Outcome, commitment: Commitment, spec: DecisionSpec, truth: 
     regret = _regret(spec, commitment, truth)
     if not outcome.action:
         outcome.action, outcome.seconds = commitment.action, commitment.elapsed
+        outcome.fallback = commitment.fallback
         outcome.cost += regret
     if not commitment.fallback:
         outcome.wrong |= regret > 0

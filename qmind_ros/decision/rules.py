@@ -34,7 +34,7 @@ class Standing:
     history: History = ()
     likelihood: np.ndarray | None = None  # P(history | intent), up to a factor
     asks: int = 0
-    asked_at: float = 0.0
+    talked_at: float = 0.0  # when the last question closed, or the round began
     open_question: int | None = None
     quiet_until_ns: int = 0
     commitment: Commitment | None = None  # the one that stands
@@ -43,9 +43,8 @@ class Standing:
     gave_up: bool = False
 
     def begin_round(self) -> None:
-        """In a stream, old answers say nothing of the person's next intent."""
         self.began, self.history, self.likelihood = self.elapsed, (), None
-        self.asks, self.gave_up = 0, False
+        self.asks, self.gave_up, self.talked_at = 0, False, self.elapsed
 
 
 class Move(NamedTuple):

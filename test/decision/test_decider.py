@@ -231,3 +231,10 @@ def test_closing_withdraws_the_question_and_every_commitment():
     assert [(c.person, c.retracted) for c in scene.commitments] == [("a", False), ("a", True)]
     assert (len(scene.questions("cancelled")), scene.decision.state) == (1, "stale")
     assert scene.decider.close(scene.now_ns) == []
+
+
+def test_in_a_stream_it_does_not_keep_asking_someone_who_never_answers():
+    scene = Scene(WITH_ASK + "fallback: rest", streaming(4))
+    scene.show(UNSURE, 120)
+    assert len(scene.questions("open")) == 2
+    assert [c.action for c in scene.commitments] == ["rest"]

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support.deciding import ACTS, WITH_ASK, drifting, spec_of, streaming
@@ -118,3 +121,17 @@ def test_it_says_when_it_cannot_promise(episodes, why):
     assert not policy.promised
     assert "not promised" in policy.notes[-1]
     assert why in policy.notes[-1]
+
+
+def test_a_rehearsal_tells_a_fallback_from_an_error():
+    blind = drifting(20, signal=0.01)
+    outcomes = outcomes_of(ACTS + "fallback: rest", blind, blind)
+    assert {(o.action, o.fallback, o.wrong) for o in outcomes} == {("rest", True, False)}
+
+
+def test_the_examples_in_the_manual_are_valid():
+    page = (Path(__file__).parents[2] / "docs" / "deciding.md").read_text()
+    text = "".join(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
+    spec = spec_of(text, ("handover", "retrieve", "withdraw"))
+    assert [question.name for question in spec.questions] == ["for_me", "finished", "which"]
+    assert learn_policy(spec, drifting(30)).promised
