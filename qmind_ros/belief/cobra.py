@@ -1,6 +1,7 @@
 """The COBRA belief filter, on raw frames and with nothing added."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -171,8 +172,7 @@ def _per_sequence(rows: np.ndarray, bounds: np.ndarray) -> PerSequence:
     lengths = np.diff(bounds)
     if (lengths == lengths[0]).all():
         return rows.reshape(len(lengths), lengths[0], *rows.shape[1:])
-    ends = bounds.tolist()
-    return [rows[start:end] for start, end in zip(ends, ends[1:], strict=False)]
+    return [rows[start:end] for start, end in pairwise(bounds.tolist())]
 
 
 def _log(probability: np.ndarray | float) -> np.ndarray:

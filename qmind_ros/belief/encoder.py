@@ -7,15 +7,16 @@ import numpy as np
 CLIP = 6.0  # standard deviations
 ENERGY_BANDS = 2  # the fastest bands, whose energy is a feature
 ENERGY_SECONDS = (0.1, 0.5)
+ENERGY_ROWS = ENERGY_BANDS * len(ENERGY_SECONDS)
 
 
 @dataclass(frozen=True)
 class Encoder:
     """Causal features, in rows of m, followed by the time and each input's presence.
 
-    The first row is the standardised frame. With time scales there follow: the band between each
-    exponential average and the next; the log energies of the fastest bands; and the displacement
-    since the episode began. A missing value gives zeros, and an input's presence takes the place
+    The first row is the standardised frame. With time scales there follow: the displacement since
+    the episode began; the band between each exponential average and the next; and the log energies
+    of the fastest bands. A missing value gives zeros, and an input's presence takes the place
     of a bias, so that what is missing is no evidence.
     """
 
@@ -27,6 +28,10 @@ class Encoder:
     value_range: np.ndarray  # (2, m): the least and the greatest in training
     feature_mean: np.ndarray  # (rows, m)
     feature_scale: np.ndarray  # (rows, m)
+
+    @property
+    def remembers(self) -> bool:
+        return len(self.time_scales) > 0
 
     @property
     def inputs(self) -> int:
@@ -44,4 +49,4 @@ class Encoder:
 
 
 def feature_rows(time_scales: int) -> int:
-    return 2 + time_scales + ENERGY_BANDS * len(ENERGY_SECONDS) if time_scales else 1
+    return 2 + time_scales + ENERGY_ROWS if time_scales else 1

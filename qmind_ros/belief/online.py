@@ -54,7 +54,7 @@ PerSequence = np.ndarray | list[np.ndarray]
 
 
 class BeliefTrace:
-    """The belief after every frame: arrays (N, T, ...), or lists of (T_i, ...) if lengths differ."""
+    """The belief at each frame: arrays (N, T, ...), or lists of (T_i, ...) if lengths differ."""
 
     def __init__(
         self, probs: PerSequence, coherence: PerSequence, find_rho: Callable[[], PerSequence]

@@ -51,8 +51,9 @@ def load_model(path: Path) -> Model:
     try:
         return _read_model(arrays)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        problem = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise QmindError(f"{path} is damaged: {problem}. Copy or train it again.") from None
+        problem = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        remedy = "" if isinstance(error, QmindError) else ". Copy or train it again."
+        raise QmindError(f"{path} is damaged: {problem}{remedy}") from None
 
 
 def _read_model(arrays: dict[str, np.ndarray]) -> Model:

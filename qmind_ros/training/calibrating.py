@@ -28,7 +28,7 @@ def fit_calibration(
         calibrated = calibrate(Calibration(base_rates, *np.exp(logs).tolist()), probs)
         return weights @ log_losses(calibrated, labels) + 0.25 * logs[0] ** 2 / episodes
 
-    bounds = [np.log(POWERS) + [1e-9, -1e-9], np.log(FLOORS)]
+    bounds = [0.999 * np.log(POWERS), np.log(FLOORS)]
     best = minimize(loss, [0.0, math.log(0.03)], method="L-BFGS-B", bounds=bounds, tol=1e-6)
     return Calibration(base_rates, *np.exp(best.x).tolist())
 

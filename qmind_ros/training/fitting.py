@@ -1,6 +1,6 @@
 """Fitting one member to some episodes, and reading others with it."""
 
-import math
+from collections.abc import Mapping
 from concurrent.futures import CancelledError
 from threading import Event
 
@@ -8,18 +8,36 @@ import numpy as np
 
 from qmind_ros.belief.adam import descend
 from qmind_ros.belief.architecture import Architecture
+from qmind_ros.belief.dynamics import MOST_DIMENSIONS
 from qmind_ros.belief.encoding import chunks
 from qmind_ros.belief.ensemble import Trace
 from qmind_ros.belief.filtering import Filters
-from qmind_ros.belief.gaussian import gaussian_evidence
 from qmind_ros.belief.member import Member
 from qmind_ros.belief.sequences import first_frames, rows_between
 from qmind_ros.training.dataset import Encoded
+from qmind_ros.training.disturbance import disturb, kept_units
 from qmind_ros.training.options import Variant
-from qmind_ros.training.recipe import R
+from qmind_ros.training.starts import start
 from qmind_ros.training.windows import Windows
 
+STEPS = 400
+HIDDEN_UNITS = 64
+CONTEXT_SIGNALS = 4
 RAW_BETA = 2.0
+
+_NETWORK = ("linear", "context", "hidden", "output")
+USUAL_RATE = 0.05
+RAW_RATES = {"generators": 0.03}
+ENCODED_RATES = RAW_RATES | dict.fromkeys([*_NETWORK, "states"], 0.01)
+ENCODED_DECAY = dict.fromkeys([*_NETWORK, "generators"], 0.3)
+# Raw frames get no disturbance. Instead the Gaussian start weighs as much as this many frames.
+RAW_PULL = {
+    "linear": 200,
+    "log_prior": 200,
+    "generators": 20,
+    "logit_leak": 1,
+    "logit_tempering": 1,
+}
 
 
 def fit_member(
@@ -30,41 +48,30 @@ def fit_member(
     seed: tuple[int, ...],
     stopped: Event | None = None,
 ) -> Member:
-    random = np.random.default_rng(seed)
-    architecture, windows = (
-        _architecture(data, variant, forgetting),
-        Windows(data, episodes, random),
-    )
+    random, architecture = np.random.default_rng(seed), _architecture(data, variant, forgetting)
+    windows = Windows(data, episodes, random)
+    rows, _ = rows_between(data.bounds[episodes], data.bounds[episodes + 1])
+    rows = rows[data.labels[rows] >= 0]
+    first = start(architecture, data, rows, random)
+    pull = _by_block(architecture, {} if variant.encoder else RAW_PULL) / len(rows)
 
     def gradient_at(theta: np.ndarray) -> np.ndarray:
         if stopped and stopped.is_set():
             raise CancelledError
-        batch, kept = windows.draw(), None
-        if architecture.hidden and R.dropout:
-            kept = random.random((architecture.hidden, len(batch)), np.float32) >= R.dropout
-            kept = np.repeat(kept / np.float32(1 - R.dropout), np.diff(batch.bounds), axis=1)
-        return architecture.loss_and_gradient(theta, batch, kept)[1]
+        batch = windows.draw()
+        disturb(batch, data.encoder, random)
+        kept = kept_units(batch, architecture.hidden, random)
+        return architecture.loss_and_gradient(theta, batch, kept)[1] + pull * (theta - first)
 
-    start = _start(architecture, data, episodes, random)
-    rate, decay = np.full((2, architecture.size), [[R.lr_s], [0.0]])
-    rates, decays = architecture.blocks(rate), architecture.blocks(decay)
-    for name in ("linear", "context", "hidden", "output"):
-        rates[name][:] = R.lr if variant.encoder else R.raw_lr
-        decays[name][:] = R.decay if variant.encoder else R.raw_decay
-    if variant.encoder:
-        rates["linear"][:] *= R.linear
-    rates["generators"][:], decays["generators"][:] = (
-        R.lr_h,
-        R.decay_h if variant.encoder else R.raw_decay,
-    )
-    rates["states"][:] = 0.01
-    return architecture.member(descend(gradient_at, start, R.steps, rate, decay))
+    rate = _by_block(architecture, ENCODED_RATES if variant.encoder else RAW_RATES, USUAL_RATE)
+    decay = _by_block(architecture, ENCODED_DECAY if variant.encoder else {})
+    return architecture.member(descend(gradient_at, first, STEPS, rate, decay))
 
 
-def read_episodes(members: list[Member], data: Encoded, episodes: np.ndarray) -> Trace:
+def read_episodes(member: Member, data: Encoded, episodes: np.ndarray) -> Trace:
     """The uncalibrated beliefs over these episodes, end to end."""
     rows, bounds = rows_between(data.bounds[episodes], data.bounds[episodes + 1])
-    running, fresh = Filters(members).start(), first_frames(bounds)
+    running, fresh = Filters([member]).start(), first_frames(bounds)
     parts = [
         running.advance(data.features[rows[part]].astype(float), fresh[part])
         for part in chunks(len(rows))
@@ -77,52 +84,19 @@ def _architecture(data: Encoded, variant: Variant, forgetting: bool) -> Architec
     return Architecture(
         data.outcomes,
         data.encoder.width,
-        signals=R.signals if variant.encoder else len(data.encoder.value_mean),
+        signals=CONTEXT_SIGNALS if variant.encoder else len(data.encoder.value_mean),
         limit=variant.limit,
         beta=None if variant.encoder else RAW_BETA,
-        hidden=R.hidden if variant.encoder else 0,
+        hidden=HIDDEN_UNITS if variant.encoder else 0,
         forgets=forgetting,
-        readout_dimension=None if spare is None else data.outcomes + spare,
+        readout_dimension=None if spare is None else min(data.outcomes + spare, MOST_DIMENSIONS),
     )
 
 
-def _start(
-    architecture: Architecture, data: Encoded, episodes: np.ndarray, random: np.random.Generator
+def _by_block(
+    architecture: Architecture, values: Mapping[str, float], otherwise: float = 0.0
 ) -> np.ndarray:
-    theta = np.zeros(architecture.size)
-    blocks, d = architecture.blocks(theta), architecture.dimension
-    rows, _ = rows_between(data.bounds[episodes], data.bounds[episodes + 1])
-    rows = rows[data.labels[rows] >= 0]
-    totals = np.bincount(data.labels[rows], data.weights[rows], d) + 0.01 * data.weights[rows].sum()
-    blocks["log_prior"][:] = np.log(totals / totals.mean())
-
-    spreads = {
-        "generators": R.angle / math.sqrt(d * (1 + architecture.signals)),
-        "context": 1 / math.sqrt(architecture.features),
-        "hidden": 1 / math.sqrt(architecture.features),
-        "output": 0.1,
-        "states": 0.03,
-    }
-    for name, spread in spreads.items():
-        blocks[name][:] = random.normal(0.0, spread, blocks[name].shape)
-    for state in range(d if len(blocks["states"]) else 0):
-        blocks["states"][state % data.outcomes, state, 2 * state] += 1.0
-
-    if architecture.hidden:
-        frames_remembered = max(1.0, R.memory * data.encoder.rate)
-        if architecture.forgets:
-            blocks["logit_tempering"][:] = blocks["log_gain"][:] = -math.log(frames_remembered)
-            blocks["logit_leak"][:] = R.leak
-        else:
-            blocks["output"][:] /= frames_remembered
-    else:
-        m, inputs = len(data.encoder.value_mean), data.encoder.inputs
-        slopes, biases = gaussian_evidence(
-            data.features[rows, :m].astype(float), data.labels[rows], d
-        )
-        blocks["linear"][:, :m] = slopes
-        blocks["linear"][:, -inputs:] = biases @ np.eye(inputs)[data.encoder.input_of_value]
-        blocks["logit_tempering"][:] = -math.log(max(10, data.encoder.rate))
-        blocks["logit_leak"][:] = R.leak - 1
-        blocks["log_gain"][:] = -1
-    return theta
+    vector = np.empty(architecture.size)
+    for name, block in architecture.blocks(vector).items():
+        block[:] = values.get(name, otherwise)
+    return vector

@@ -1,4 +1,4 @@
-"""What to hold out: whole bags if that leaves every intent to learn from, or else whole episodes."""
+"""What to hold out: whole bags if that leaves every intent to learn from, or else episodes."""
 
 from dataclasses import dataclass
 
@@ -19,12 +19,6 @@ class Folds:
 
     def __len__(self) -> int:
         return int(self.of_episode.max()) + 1
-
-    def held_out(self, fold: int) -> np.ndarray:
-        return np.flatnonzero(self.of_episode == fold)
-
-    def training(self, fold: int) -> np.ndarray:
-        return np.flatnonzero(self.of_episode != fold)
 
 
 def make_folds(data: Dataset, random: np.random.Generator) -> Folds:
@@ -47,7 +41,7 @@ def make_folds(data: Dataset, random: np.random.Generator) -> Folds:
 
 
 def _neighbourhoods(data: Dataset) -> np.ndarray:
-    """A group for each episode. Neighbours share a person and a scene, so they are kept together."""
+    """A group for each episode. Neighbours share a person and a scene, so they stay together."""
     holds = data.weight_by(data.episode_of_frame) > 0
     group = np.arange(len(holds))
     for intent in range(len(data.intents)):

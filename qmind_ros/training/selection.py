@@ -16,9 +16,9 @@ from qmind_ros.training.options import VARIANTS, TrainOptions
 from qmind_ros.training.workers import Stage, Workers
 
 MEMBERS = 4
-CLEAR_LEAD = 1.5  # standard errors, for another variant to replace the full filter
+CLEAR_LEAD = 2.0  # standard errors, for another variant to replace the full filter
 HOPELESS_LEAD = 2.5  # standard errors, for a variant to be dropped after one fold
-LEAST_LEAD = 0.005  # nats a frame: less than this is a tie, however steady
+LEAST_LEAD = 0.01  # nats a frame: less than this is a tie, however steady
 
 FIRST_FOLD = Stage("Trying the variants", 0.1, 0.3)
 OTHER_FOLDS = Stage("Comparing on held-out data", 0.3, 0.7)
@@ -97,7 +97,7 @@ def _validate(
     training, held_out = map(np.flatnonzero, (fold_of_episode != fold, fold_of_episode == fold))
     seed = options.seed, fold
     member = fit_member(data, training, VARIANTS[name], options.forgetting, seed, stopped)
-    return read_episodes([member], data, held_out)
+    return read_episodes(member, data, held_out)
 
 
 def _hopeful(showings: dict[str, Showing]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The memory that kernels work in. Its shapes are part of its type, so they compile to constants."""
+"""The memory that kernels work in. Its shapes are part of its type, so they are constants."""
 
 import functools
 from collections.abc import Sequence

@@ -1,0 +1,46 @@
+"""Random changes to each training window, which stand in for new people and dead sensors."""
+
+import numpy as np
+
+from qmind_ros.belief.encoder import ENERGY_ROWS, Encoder
+from qmind_ros.belief.sequences import Batch
+
+POSTURE = 0.5  # offset of each value, in its standard deviations
+STYLE = 0.4  # offset of every feature
+VIGOUR = 0.2  # log of the factor on each value's movement
+INPUT_LOSS = 0.1  # the share of windows that lose an input, where there are several
+DROPOUT = 0.15  # the share of hidden units that a window does without
+
+
+def disturb(batch: Batch, encoder: Encoder, random: np.random.Generator) -> None:
+    """Changes the batch's features in place. Raw frames only ever lose an input."""
+    features, lengths = batch.frames, np.diff(batch.bounds)
+    scale = np.ones((len(batch), encoder.width), np.float32)
+    if encoder.inputs > 1:
+        lost = random.integers(round(encoder.inputs / INPUT_LOSS), size=(len(batch), 1))
+        scale[lost == encoder.input_of_column] = 0.0
+    if encoder.remembers:
+        factors, offsets = _other_people(len(batch), encoder, random)
+        moved = features[:, : offsets.shape[1]]
+        moved += np.repeat(offsets, lengths, axis=0) * (moved != 0)  # what is missing stays so
+        scale[:, : factors.shape[1]] *= factors
+    features *= np.repeat(scale, lengths, axis=0)
+
+
+def kept_units(batch: Batch, hidden: int, random: np.random.Generator) -> np.ndarray:
+    """(hidden, n) dropout's factor on each unit at each frame."""
+    kept = (random.random((hidden, len(batch))) >= DROPOUT) / (1 - DROPOUT)
+    return np.repeat(kept.astype(np.float32), np.diff(batch.bounds), axis=1)
+
+
+def _other_people(
+    count: int, encoder: Encoder, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    rows, m = encoder.feature_mean.shape
+    vigour = VIGOUR * random.standard_normal((count, 1, m))
+    factors = np.ones((count, rows, m), np.float32)
+    factors[:, 1:-ENERGY_ROWS] = np.exp(vigour)
+    offsets = STYLE * random.standard_normal((count, rows, m), np.float32)
+    offsets[:, 0] += POSTURE * random.standard_normal((count, m))
+    offsets[:, -ENERGY_ROWS:] += 2 * vigour * encoder.feature_scale[-ENERGY_ROWS:]
+    return factors.reshape(count, -1), offsets.reshape(count, -1)
