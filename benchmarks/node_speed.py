@@ -143,9 +143,10 @@ def measure_crowd(ros: Ros, model: Path, people: int) -> tuple[float, float]:
     name = f"crowd{people}"
     node = start(ros, "belief_node", name, model)
     rig = Rig(ros, node, [f"{name}/id{i}/hand" for i in range(people)], f"{name}/belief", Belief)
-    for _ in range(3):
-        rig.play(CROWD_RATE, CROWD_RATE)
-    return np.median(rig.cpu_us) * people * CROWD_RATE / 1e6, megabytes(node)
+    rig.play(CROWD_RATE, 2)  # everyone arrives
+    ros.spin(1.2)
+    rig.play(CROWD_RATE, 3 * CROWD_RATE)
+    return rig.cpu_us[-1] * people * CROWD_RATE / 1e6, megabytes(node)
 
 
 def megabytes(node: Process) -> float:

@@ -55,9 +55,9 @@ class MessageMaker:
 
     def event(self, event: Decision | Commitment | Question | Answer) -> Any:
         """The message whose fields have the event's names."""
-        plain = {Sequence[float]: self._floats, Sequence[str]: list}
+        plain: dict[Any, Any] = {Sequence[float]: self._floats, Sequence[str]: list}
         fields = {
-            name: plain.get(kind, kind)(getattr(event, name))
+            name: (plain.get(kind) or kind)(getattr(event, name))
             for name, kind in type(event).__annotations__.items()
             if name != "stamp_ns"
         }
@@ -88,6 +88,6 @@ def read_estimate(belief: Any) -> Estimate:
 
 def read_event(kind: type[Record], message: Any) -> Record:
     """For example `read_event(Question, message)`."""
-    values = (getattr(message, name) for name in kind._fields[1:])
-    plain = (value.tolist() if hasattr(value, "tolist") else value for value in values)
+    values = [getattr(message, name) for name in kind._fields[1:]]
+    plain: list[Any] = [each.tolist() if hasattr(each, "tolist") else each for each in values]
     return kind._make((stamp_ns(message), *plain))

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 from std_srvs.srv import Trigger
 
+from qmind_ros.messages.packing import pack_belief
 from qmind_ros.model.model import Model
 from qmind_ros.model.tracker import Tracker
 from qmind_ros.msg import Belief, EpisodeEnd
+from qmind_ros.nodes.decoding import decoder
 from qmind_ros.nodes.diagnostics import OK, WARN, Report, Stopwatch, listed
 from qmind_ros.nodes.input_reports import InputReports
 from qmind_ros.nodes.inputs import INPUT_OPTIONS, Inputs, check_patterns
@@ -65,16 +67,24 @@ class BeliefNode(ModelNode[Engine]):
         else:
             yield Report("familiarity", OK, "No input is far from the training data.")
 
-    def _receiver(self, topic: str) -> Callable[[Any], None]:
-        push = self.engine.framer.push
-        return lambda message: self._publish(push(topic, message, self.now_ns()))
+    def _receiver(self, topic: str, type_name: str) -> Callable[[bytes], None]:
+        decode, push = decoder(type_name), self.engine.framer.push
+
+        def receive(content: bytes) -> None:
+            start = time.perf_counter()
+            if (message := decode(content)) is None:
+                self.warn_of_garbage(topic, type_name)
+                return
+            events = push(topic, message, self.now_ns())
+            self._publish(events)
+            self._stopwatch.add(time.perf_counter() - start, len(events))
+
+        return receive
 
     def _publish(self, events: list[Event]) -> None:
         for event in events:
-            start = time.perf_counter()
             estimate = self.engine.tracker.update(event)
-            self._beliefs.publish(MESSAGES.belief(estimate, self.model.task.intents))
-            self._stopwatch.add(time.perf_counter() - start)
+            self._beliefs.publish(pack_belief(estimate, self.model.task.intents))
 
     def _on_episode_end(self, message: EpisodeEnd) -> None:
         if self.active:

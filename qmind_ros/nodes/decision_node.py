@@ -7,10 +7,12 @@ from typing import Any
 
 import qmind_ros.msg as msg
 from qmind_ros.decision.decider import Decider
-from qmind_ros.decision.events import OPEN, STALE, Answer, Commitment, Decision, Event, Question
+from qmind_ros.decision.events import OPEN, STALE, Answer, Commitment, Decision, Event
 from qmind_ros.errors import QmindError
+from qmind_ros.messages.packing import pack_decision
 from qmind_ros.messages.results import read_estimate, read_event
 from qmind_ros.model.model import Model
+from qmind_ros.nodes.decoding import decoder
 from qmind_ros.nodes.diagnostics import ERROR, OK, WARN, Report, Stopwatch, listed
 from qmind_ros.nodes.hri_intents import IntentOutput
 from qmind_ros.nodes.managed import MODEL_OPTIONS, ModelNode
@@ -22,6 +24,7 @@ OPTIONS = (
     Option("costs", "", 'Costs to use over the task\'s, such as "{ask: 0.5}".', live=True),
     Option("intent_topic", "", "Where to repeat commitments as hri_actions_msgs/Intent, if set."),
 )
+_BELIEF = "qmind_ros/msg/Belief"
 
 
 class DecisionNode(ModelNode[Decider]):
@@ -30,11 +33,9 @@ class DecisionNode(ModelNode[Decider]):
         self._stopwatch = Stopwatch()
         self._tally = Counter(commitments=0, retractions=0, questions=0)
         self._problem: tuple[bytes, str] | None = None  # since the last report
-        self._outputs = {
-            Decision: advertise(self, msg.Decision, "decision"),
-            Commitment: advertise(self, msg.Commitment, "commitment", LATCHED),
-            Question: advertise(self, msg.Question, "question"),
-        }
+        self._decisions = advertise(self, msg.Decision, "decision")
+        self._commitments = advertise(self, msg.Commitment, "commitment", LATCHED)
+        self._questions = advertise(self, msg.Question, "question")
         topic = self.parameters["intent_topic"]
         self._intents = IntentOutput(self, topic) if topic else None
         self.autostart()
@@ -51,7 +52,8 @@ class DecisionNode(ModelNode[Decider]):
             self._change_costs(self.engine, changed["costs"])
 
     def connect(self) -> None:
-        self._beliefs = subscribe(self, msg.Belief, "belief", self._on_belief)
+        decoder(_BELIEF)  # made now, so that the first belief does not wait for it
+        self._beliefs = subscribe(self, msg.Belief, "belief", self._on_belief, raw=True)
         self._answers = subscribe(self, msg.Answer, "answer", self._on_answer)
 
     def disconnect(self) -> None:
@@ -77,8 +79,11 @@ class DecisionNode(ModelNode[Decider]):
         for note in decider.change_costs(text):
             self.get_logger().warning(note)
 
-    def _on_belief(self, belief: msg.Belief) -> None:
+    def _on_belief(self, content: bytes) -> None:
         start = time.perf_counter()
+        if (belief := decoder(_BELIEF)(content)) is None:
+            self.warn_of_garbage(self._beliefs.topic_name, _BELIEF)
+            return
         try:
             if tuple(belief.intents) != self.model.task.intents:
                 raise QmindError(
@@ -95,16 +100,18 @@ class DecisionNode(ModelNode[Decider]):
 
     def _publish(self, events: list[Event]) -> None:
         for event in events:
-            self._outputs[type(event)].publish(MESSAGES.event(event))
             if isinstance(event, Decision):
+                self._decisions.publish(pack_decision(event))
                 if event.state == STALE:
                     self._problem = WARN, f"Not deciding, because {event.reason}."
             elif isinstance(event, Commitment):
+                self._commitments.publish(MESSAGES.event(event))
                 self._tally["retractions" if event.retracted else "commitments"] += 1
                 if self._intents:
                     self._intents.publish(event)
-            elif event.state == OPEN:
-                self._tally["questions"] += 1
+            else:
+                self._questions.publish(MESSAGES.event(event))
+                self._tally["questions"] += event.state == OPEN
 
 
 def main() -> int:

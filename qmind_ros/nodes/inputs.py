@@ -12,6 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 from qmind_ros.errors import QmindError
+from qmind_ros.nodes.decoding import decoder
 from qmind_ros.nodes.diagnostics import listed
 from qmind_ros.nodes.parameters import Option, Parameters
 from qmind_ros.nodes.runtime import message_class
@@ -41,14 +42,14 @@ class _Topic:
 
 
 class Inputs:
-    """`patterns` gives each topic's message type, and `receiver(topic)` its callback."""
+    """`patterns` gives each topic's message type, and `receiver(topic, type)` its callback."""
 
     def __init__(
         self,
         node: Node,
         parameters: Parameters,
         patterns: dict[str, str],
-        receiver: Callable[[str], Callable[[Any], None]],
+        receiver: Callable[[str, str], Callable[[bytes], None]],
     ) -> None:
         self._node = node
         self._parameters = parameters
@@ -145,8 +146,9 @@ class Inputs:
         events = SubscriptionEventCallbacks(
             incompatible_qos=on_mismatch, use_default_callbacks=False
         )
+        kind, receive = message_class(type_name), self._receiver(name, type_name)
         subscription = self._node.create_subscription(
-            message_class(type_name), name, self._receiver(name), qos, event_callbacks=events
+            kind, name, receive, qos, event_callbacks=events, raw=True
         )
         topic = self._topics[name] = _Topic(type_name, subscription, personal)
 
@@ -157,7 +159,7 @@ class Inputs:
 def check_patterns(node: Node, patterns: dict[str, str]) -> None:
     """Refuse topics that could not be subscribed to."""
     for pattern, type_name in patterns.items():
-        message_class(type_name)
+        decoder(type_name)
         try:
             node.resolve_topic_name(pattern.replace(PERSON, "id"))
         except (RuntimeError, InvalidTopicNameException):

@@ -1,5 +1,6 @@
 """What the belief and decision nodes share: a lifecycle around a model that can be swapped."""
 
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -35,6 +36,8 @@ class ModelNode(LifecycleNode, Generic[Engine]):
         self.parameters = Parameters(self, options, self.on_parameters)
         self.exit_code: int | None = None
         self._failure = ""
+        self._note_time_source()
+        self.add_post_set_parameters_callback(self._note_time_source)
         self._diagnostics = Diagnostics(self, self._all_reports)
         wall_timer(self, 1 / self.parameters["tick_rate"], self._tick_if_active)
 
@@ -56,7 +59,15 @@ class ModelNode(LifecycleNode, Generic[Engine]):
         raise NotImplementedError
 
     def now_ns(self) -> int:
-        return self.get_clock().now().nanoseconds
+        """ROS time, which unless it is simulated is the system's, and quicker to read there."""
+        return self.get_clock().now().nanoseconds if self._simulated else time.time_ns()
+
+    def warn_of_garbage(self, topic: str, type_name: str) -> None:
+        self.get_logger().warning(
+            f"A message of {topic} was dropped: it is not a {type_name} as that is defined here. "
+            "Check that the publisher has the same version of it, and writes text as UTF-8.",
+            throttle_duration_sec=10.0,
+        )
 
     def autostart(self) -> None:
         """With no manager to try again, a node that cannot start exits."""
@@ -123,6 +134,9 @@ class ModelNode(LifecycleNode, Generic[Engine]):
             return TransitionCallbackReturn.FAILURE
         self._failure = ""
         return TransitionCallbackReturn.SUCCESS
+
+    def _note_time_source(self, _: object = None) -> None:
+        self._simulated = self.get_parameter("use_sim_time").value is True
 
     def _tick_if_active(self) -> None:
         if self.active:

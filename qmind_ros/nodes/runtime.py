@@ -61,10 +61,17 @@ def advertise(node: Node, kind: type, topic: str, qos: QoSProfile = RELIABLE) ->
 
 
 def subscribe(
-    node: Node, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile = RELIABLE
+    node: Node,
+    kind: type,
+    topic: str,
+    callback: Callable[[Any], None],
+    qos: QoSProfile = RELIABLE,
+    raw: bool = False,
 ) -> Subscription:
     """A subscription whose QoS the `qos_overrides` parameters can change."""
-    return _overridable(partial(node.create_subscription, kind, topic, callback), topic, qos)
+    return _overridable(
+        partial(node.create_subscription, kind, topic, callback, raw=raw), topic, qos
+    )
 
 
 def _overridable(create: Callable[..., Any], topic: str, qos: QoSProfile) -> Any:

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from qmind_ros.belief.estimate import Estimate
 from qmind_ros.decision.events import Answer, Commitment, Decision, Question
 from qmind_ros.messages.definitions import own_definitions
+from qmind_ros.messages.packing import pack_belief, pack_decision
 from qmind_ros.messages.results import TOPICS, MessageMaker, read_estimate, read_event
 from qmind_ros.nodes.runtime import MESSAGES, message_class
 
@@ -53,3 +56,29 @@ def test_an_int_or_a_numpy_scalar_in_a_float_field_is_published(number):
     for result in (estimate._replace(position=(number,) * 3), commitment):
         message = make(MESSAGES, result)
         assert deserialize_message(serialize_message(message), type(message)).elapsed == 1.0
+    packed = pack_belief(estimate._replace(position=(number,) * 3), ("a",))
+    assert deserialize_message(packed, message_class("qmind_ros/msg/Belief")).position.z == 1.0
+
+
+names = st.text(st.characters(min_codepoint=1, codec="utf-8"), max_size=9)
+numbers = st.floats(allow_nan=False)
+stamps, episodes = st.integers(0, 2**31 * 10**9 - 1), st.integers(0, 2**32 - 1)
+tables = st.dictionaries(names, numbers, min_size=1, max_size=5)
+
+
+@given(st.data(), tables)
+def test_a_packed_belief_is_what_the_generated_class_gives(data, table):
+    fields = [stamps, names, episodes, numbers, st.just([*table.values()]), numbers, numbers]
+    fields += [st.lists(names, max_size=3).map(tuple), st.booleans()]
+    fields += [st.none() | st.tuples(numbers, numbers, numbers), names]
+    estimate = Estimate(*map(data.draw, fields))
+    message = MESSAGES.belief(estimate, table)
+    assert deserialize_message(pack_belief(estimate, tuple(table)), type(message)) == message
+
+
+@given(stamps, episodes, tables, tables, st.lists(names, min_size=6, max_size=6))
+def test_a_packed_decision_is_what_the_generated_class_gives(stamp, episode, costs, table, texts):
+    columns = [*costs], [*costs.values()], [*table], [*table.values()]
+    decision = Decision(stamp, texts[0], episode, texts[1], *columns, *texts[2:])
+    message = MESSAGES.event(decision)
+    assert deserialize_message(pack_decision(decision), type(message)) == message
