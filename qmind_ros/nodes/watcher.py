@@ -1,6 +1,7 @@
 """Shows what the monitor node draws, in a terminal."""
 
 import time
+from contextlib import nullcontext
 
 from rclpy.node import Node
 from rich.console import Console
@@ -10,7 +11,7 @@ from rich.text import Text
 from qmind_ros.messages.panels import Board, Panel
 from qmind_ros.nodes.board_feed import BoardFeed
 from qmind_ros.nodes.runtime import spin, wall_timer
-from qmind_ros.nodes.terminal import DISCOVERY_SECONDS, missing_publisher
+from qmind_ros.nodes.terminal import DISCOVERY_SECONDS, missing_publisher, single_keys
 from qmind_ros.nodes.terminal_panels import draw_panels, status_line
 
 REFRESH_SECONDS = 0.1
@@ -28,7 +29,9 @@ def watch(node: Node) -> None:
             return "Waiting for a person."
         return missing_publisher(node, "belief", "qmind_ros/msg/Belief") or "Waiting for a person."
 
-    with Live(console=console, auto_refresh=False, transient=True) as live:
+    # Keys that were echoed would break the picture up.
+    silent_keys = single_keys() if console.is_interactive else nullcontext()
+    with silent_keys, Live(console=console, auto_refresh=False, transient=True) as live:
         log = _ChangeLog()
 
         def refresh() -> None:
