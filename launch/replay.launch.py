@@ -40,12 +40,16 @@ def generate_launch_description():
 
     return LaunchDescription(
         [
+            DeclareLaunchArgument("model", description="The file that `qmind train` wrote."),
             DeclareLaunchArgument("bag", description="The bag to play."),
             DeclareLaunchArgument("rate", default_value="1.0", description="The speed of play."),
             RegisterEventHandler(OnProcessExit(on_exit=on_exit)),
             IncludeLaunchDescription(
                 PythonLaunchDescriptionSource(robot),
-                launch_arguments={"use_sim_time": "true"}.items(),
+                launch_arguments=[
+                    ("model", LaunchConfiguration("model")),
+                    ("use_sim_time", "true"),
+                ],
             ),
             wait,
         ]
