@@ -90,7 +90,10 @@ class DecisionNode(ModelNode[Decider]):
                     f"They are over other intents ({listed(belief.intents)}). "
                     "Give the belief node and the decision node the same model."
                 )
-            self._publish(self.engine.on_estimate(read_estimate(belief), self.now_ns()))
+            events = self.engine.on_estimate(read_estimate(belief), self.now_ns())
+            self._publish(events)
+            if isinstance(decision := events[-1], Decision) and decision.state == STALE:
+                self._problem = WARN, f"Not deciding, because {decision.reason}."
         except QmindError as error:
             self._problem = ERROR, f"Beliefs are being ignored. {error}"
         self._stopwatch.add(time.perf_counter() - start)
@@ -102,8 +105,6 @@ class DecisionNode(ModelNode[Decider]):
         for event in events:
             if isinstance(event, Decision):
                 self._decisions.publish(pack_decision(event))
-                if event.state == STALE:
-                    self._problem = WARN, f"Not deciding, because {event.reason}."
             elif isinstance(event, Commitment):
                 self._commitments.publish(MESSAGES.event(event))
                 self._tally["retractions" if event.retracted else "commitments"] += 1

@@ -1,7 +1,8 @@
 """Node parameters, each declared once with its default, range and description."""
 
+import difflib
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -94,6 +95,7 @@ class Parameters:
     ) -> None:
         self._options = {option.name: option for option in options}
         self._values = {name: _declare(node, option) for name, option in self._options.items()}
+        _check_undeclared(node, self._options)
         self._on_change = on_change
         self._logger = node.get_logger()
         node.add_on_set_parameters_callback(self._set)
@@ -126,3 +128,12 @@ def _declare(node: Node, option: Option) -> Any:
             f"The parameter '{option.name}' is out of range. Use a number from {low:g} to {high:g}."
         ) from None
     return option.read(option.default if declared.value is None else declared.value)
+
+
+def _check_undeclared(node: Node, known: Collection[str]) -> None:
+    """ROS passes over these in silence. Most are for other nodes, through `/**`, but not all."""
+    for name in node._parameter_overrides.keys() - known:
+        if (stem := name.partition(".")[0]) in known:
+            raise QmindError(f"The parameter '{stem}' is text. Put its value in quotes.")
+        if close := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
+            node.get_logger().warning(f"There is no parameter '{name}'. Did you mean '{close[0]}'?")

@@ -45,6 +45,8 @@ def test_a_node_that_is_stopped_ends_its_episodes(ros, small):
         ({"tick_rate": 0}, "'tick_rate' cannot be 0. Use a number from 1 to 1000"),
         ({"tick_rate": 0.5}, "'tick_rate' is out of range. Use a number from 1 to 1000"),
         ({"costs": "{aks: 1}"}, "Did you mean 'ask'?"),
+        ({"costs": {"ask": 1}}, "Put its value in quotes"),
+        ({"model": "", "modle": "model.npz"}, "Did you mean 'model'?"),
         ({"qos_overrides./decision.publisher.reliability": "sure"}, "qos_overrides"),
     ],
 )
