@@ -31,8 +31,8 @@ def install_with_cmake(build: Path, stage: Path) -> None:
     subprocess.check_call(["cmake", "--build", build, "--target", "install"], env=environment)
 
 
-def generated_files(stage: Path, site: Path) -> list[Path]:
-    """What CMake installed, less our own sources and the command, which setuptools installs."""
+def installed_files(stage: Path) -> list[Path]:
+    """What CMake installed, less its by-products and the command, which setuptools installs."""
     return [
         file
         for file in sorted(stage.rglob("*"))
@@ -40,7 +40,6 @@ def generated_files(stage: Path, site: Path) -> list[Path]:
         and file.suffix not in (".pyc", ".c")
         and file.parent.suffix != ".egg-info"
         and file.parent != stage / "bin"
-        and not (site in file.parents and (SOURCE / file.relative_to(site)).exists())
     ]
 
 
@@ -50,7 +49,10 @@ class BuildInterfaces(build_ext):
         install_with_cmake(Path(WORK.name, "build"), stage)
         site = next(stage.glob("lib/python*/site-packages"))
         data_files = self.distribution.data_files = []
-        for file in generated_files(stage, site):
+        for file in installed_files(stage):
+            ours = site in file.parents and (SOURCE / file.relative_to(site)).exists()
+            if ours and (self.editable_mode or file.suffix == ".py"):
+                continue
             if site in file.parents and not self.editable_mode:
                 target = Path(self.build_lib, file.relative_to(site))
                 target.parent.mkdir(parents=True, exist_ok=True)
