@@ -6,18 +6,15 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qmind_ros.belief.adam import descend
 from qmind_ros.belief.architecture import LIMITS, Architecture, Limit
 from qmind_ros.belief.arguments import Sequences, as_features, as_labels, check_parameters
 from qmind_ros.belief.dynamics import MOST_DIMENSIONS, unpack_hermitian
 from qmind_ros.belief.filtering import Filters
-from qmind_ros.belief.gaussian import gaussian_evidence
 from qmind_ros.belief.member import Member
 from qmind_ros.belief.online import BeliefTrace, OnlineBelief, PerSequence
+from qmind_ros.belief.restarts import Schedule, best_restart, penalised_loss
 from qmind_ros.belief.sequences import Batch, first_frames, rising_weights
 
-VALIDATION_SHARE = 0.2
-START_ANGLES = (0.1, 0.5, 0.25, 1.0)  # typical size of the random generator, restart by restart
 LEAST_LOG = -750.0  # its exponential is exactly zero, and θ stays finite
 
 
@@ -88,18 +85,13 @@ class COBRA:
 
     def fit(self, x: Sequences, y: ArrayLike) -> "COBRA":
         """Learn from sequences `x` with one label each, and keep the best restart."""
-        data, random = self._batch(x, y), np.random.default_rng(self.seed)
-        order = random.permutation(len(data))
-        held = int(VALIDATION_SHARE * len(data))
-        training, validation = data.select(order[held:]), data.select(order[: held or None])
-        fitted = [self._restart(training, index, random) for index in range(self.restarts)]
-        losses = [self._architecture.loss_and_gradient(theta, validation)[0] for theta in fitted]
-        self.theta = fitted[np.argsort(losses)[0]]
+        schedule = Schedule(self.steps, self.batch, self.lr, self.l2, self.restarts, self.seed)
+        self.theta = best_restart(self._architecture, self._batch(x, y), schedule)
         return self
 
     def loss_and_gradient(self, x: Sequences, y: ArrayLike) -> tuple[float, np.ndarray]:
         """The mean over sequences of Σ_t ω_t (−log P_t(y)), ω ∝ t, plus l2 ‖θ‖², and ∂/∂θ."""
-        return self._objective(self._fitted(), self._batch(x, y))
+        return penalised_loss(self._architecture, self._fitted(), self._batch(x, y), self.l2)
 
     def predict_proba(self, x: Sequences) -> np.ndarray:
         """(N, d) probabilities after each sequence's last frame."""
@@ -123,30 +115,6 @@ class COBRA:
 
     def start(self) -> OnlineBelief:
         return OnlineBelief(self._member())
-
-    def _restart(self, data: Batch, index: int, random: np.random.Generator) -> np.ndarray:
-        theta = np.zeros(self.n_params)
-        blocks = self._architecture.blocks(theta)
-        slopes, biases = gaussian_evidence(data.frames[:, :-1], data.labels, self.n_hyp)
-        blocks["linear"][:] = np.column_stack([slopes, biases.sum(axis=1)])
-        counts = np.bincount(data.labels[data.bounds[:-1]], minlength=self.n_hyp) + 1
-        blocks["log_prior"][:] = np.log(counts / counts.mean())
-        # H = 0 is a saddle, so each restart breaks the symmetry by another amount.
-        angle = START_ANGLES[index % len(START_ANGLES)]
-        spread = angle / math.sqrt(self.n_hyp * (self.n_features + 1))
-        blocks["generators"][:] = random.normal(0.0, spread, blocks["generators"].shape)
-
-        def gradient_at(theta: np.ndarray) -> np.ndarray:
-            if len(data) <= self.batch:
-                return self._objective(theta, data)[1]
-            chosen = random.choice(len(data), self.batch, replace=False)
-            return self._objective(theta, data.select(chosen))[1]
-
-        return descend(gradient_at, theta, self.steps, self.lr)
-
-    def _objective(self, theta: np.ndarray, batch: Batch) -> tuple[float, np.ndarray]:
-        loss, gradient = self._architecture.loss_and_gradient(theta, batch)
-        return loss + self.l2 * float(theta @ theta), gradient + 2 * self.l2 * theta
 
     def _at_ends(self, x: Sequences) -> tuple[np.ndarray, np.ndarray]:
         features, bounds = as_features(x, self.n_features)

@@ -31,10 +31,8 @@ def check_data(data: Dataset, feature_names: Sequence[str]) -> list[str]:
             f"There is nothing to learn from. {' '.join(notes)} Choose other inputs; "
             "`qmind inspect BAG` shows what the bag holds."
         )
-    starts = labelled & (np.diff(data.labels, prepend=-1) != 0)
-    starts[data.bounds[:-1]] = labelled[data.bounds[:-1]]
-    examples = np.bincount(data.labels[starts], minlength=len(data.intents))
-    few = [f"{z} ({n})" for z, n in zip(data.intents, examples, strict=True) if n < FEW_EXAMPLES]
+    counts = zip(data.intents, data.examples, strict=True)
+    few = [f"{z} ({n})" for z, n in counts if n < FEW_EXAMPLES]
     return notes + [f"Few examples of {_some(few)}. Record ten or more of each."] * bool(few)
 
 

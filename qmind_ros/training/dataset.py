@@ -55,6 +55,16 @@ class Dataset:
         totals = self.weight_by(np.zeros(len(self.labels), int))[0]
         return totals / totals.sum()
 
+    @cached_property
+    def example_starts(self) -> np.ndarray:
+        """The first frame of each unbroken run of one label."""
+        changed = first_frames(self.bounds) | (np.diff(self.labels, prepend=-1) != 0)
+        return np.flatnonzero(changed & (self.labels >= 0))
+
+    @property
+    def examples(self) -> np.ndarray:
+        return np.bincount(self.labels[self.example_starts], minlength=len(self.intents))
+
     def weight_by(self, group_of_frame: np.ndarray) -> np.ndarray:
         """(groups, intents) how much of each intent each group of frames holds."""
         shape = group_of_frame.max() + 1, len(self.intents)
@@ -79,10 +89,11 @@ class Encoded:
     outcomes: int
 
 
-def encode(data: Dataset, memory: bool) -> Encoded:
+def encode(data: Dataset, memory: bool, bounds: np.ndarray) -> Encoded:
+    """`bounds` may cut episodes finer. The encoder runs on across those cuts, as it will live."""
     fresh = first_frames(data.bounds)
     encoder = fit_encoder(data.values, fresh, data.input_of_value, data.rate, memory)
     encoding, features = Encoding(encoder), np.empty((len(fresh), encoder.width), np.float32)
     for rows in chunks(len(fresh)):
         features[rows] = encoding.advance(data.values[rows], fresh[rows])
-    return Encoded(encoder, features, data.labels, data.weights, data.bounds, len(data.intents))
+    return Encoded(encoder, features, data.labels, data.weights, bounds, len(data.intents))

@@ -8,7 +8,6 @@ from qmind_ros.errors import QmindError
 from qmind_ros.training.dataset import Dataset
 
 FOLDS = 4
-STRETCHES = 16  # that a stream is cut into, if there is nothing else to hold out
 
 
 @dataclass(frozen=True)
@@ -22,22 +21,23 @@ class Folds:
 
 
 def make_folds(data: Dataset, random: np.random.Generator) -> Folds:
-    if len(absent := np.flatnonzero(data.weight_by(data.episode_of_frame).sum(axis=0) == 0)):
+    rarest = data.intents[data.examples.argmin()]
+    if data.examples.min() == 0:
         raise QmindError(
-            f"No frame is labelled '{data.intents[absent[0]]}'. Label some examples of it, or take "
-            "it out of the task. `qmind inspect BAG --task TASK` shows the labelled time."
+            f"No frame is labelled '{rarest}'. Label some examples of it, or take it out of the "
+            "task. `qmind inspect BAG --task TASK` shows the labelled time."
         )
-    for unit in ("bags", "episodes", "stretches"):
-        if unit == "stretches":
-            data = data.cut_at(_label_changes(data))
-        group = data.bags if unit == "bags" else _neighbourhoods(data)
+    if data.examples.min() == 1:
+        raise QmindError(
+            f"Too few episodes: '{rarest}' is labelled only once, and it takes two, one to learn "
+            "from and one to check. Record more; ten is a fair start."
+        )
+    for unit, group in (("bags", data.bags), ("episodes", _neighbourhoods(data))):
         weight = data.weight_by(group[data.episode_of_frame])
-        if (examples := np.count_nonzero(weight, axis=0)).min() >= 2:
+        if np.count_nonzero(weight, axis=0).min() >= 2:
             return Folds(data, unit, _deal(weight, random)[group])
-    raise QmindError(
-        f"Too few episodes: '{data.intents[examples.argmin()]}' is labelled in only one, and it "
-        "takes at least two, one to learn from and one to check. Record more; ten is a fair start."
-    )
+    data = data.cut_at(_between_examples(data))
+    return Folds(data, "stretches", _deal(data.weight_by(data.episode_of_frame), random))
 
 
 def _neighbourhoods(data: Dataset) -> np.ndarray:
@@ -51,17 +51,14 @@ def _neighbourhoods(data: Dataset) -> np.ndarray:
     return group
 
 
-def _label_changes(data: Dataset) -> np.ndarray:
-    """Where to cut streams: at label changes, evenly, and wherever a rare intent starts."""
-    known = np.flatnonzero(data.labels >= 0)
-    previous, starts = known[:-1], known[1:]
-    changed = data.labels[previous] != data.labels[starts]
-    starts = starts[changed | (starts > previous + 1)]
-    cuts = [starts[:0]]
+def _between_examples(data: Dataset) -> np.ndarray:
+    """Cuts that part each intent's examples. None is at an example's start, to give it away."""
+    starts, cuts = data.example_starts, []
     for intent in range(len(data.intents)):
-        own = starts[data.labels[starts] == intent]
-        cuts.append(own[:: max(1, len(own) * len(data.intents) // STRETCHES // 2)][:STRETCHES])
-    return np.concatenate(cuts)
+        own = np.flatnonzero(data.labels[starts] == intent)
+        firsts = [part[0] for part in np.array_split(own, min(FOLDS, len(own)))[1:]]
+        cuts += [(starts[first - 1] + starts[first] + 1) // 2 for first in firsts]
+    return np.array(cuts)
 
 
 def _deal(weight: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -39,7 +39,7 @@ def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Wor
     folds = make_folds(data, np.random.default_rng(options.seed))
     names = variants_to_try(options)
     kinds = {VARIANTS[name].encoder for name in names}
-    encoded = {kind: encode(folds.data, memory=kind) for kind in kinds}
+    encoded = {kind: encode(data, kind, folds.data.bounds) for kind in kinds}
     traces: dict[str, list[Trace]] = {name: [] for name in names}
 
     def validate(entries: list[tuple[str, int]], stage: Stage) -> dict[str, Showing]:

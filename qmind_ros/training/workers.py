@@ -59,18 +59,14 @@ class Workers:
 
     def _map(self, function: Callable, jobs: Sequence[tuple], stage: Stage, backend: str) -> list:
         self.progress(stage.name, stage.start)
-        parallel = joblib.Parallel(
-            -1 if backend == "dask" else min(self.jobs, len(jobs)),
-            backend,
-            return_as="generator",
-            batch_size=1,
-            pre_dispatch="all",
-        )
+        width = -1 if backend == "dask" else min(self.jobs, len(jobs))
         results: list = []
-        for result in parallel(joblib.delayed(function)(*job) for job in jobs):
-            results.append(result)
-            done = len(results) / len(jobs)
-            self.progress(stage.name, stage.start + done * (stage.end - stage.start))
+        with joblib.parallel_config(backend, n_jobs=width):
+            parallel = joblib.Parallel(return_as="generator", batch_size=1, pre_dispatch="all")
+            for result in parallel([joblib.delayed(function)(*job) for job in jobs]):
+                results.append(result)
+                done = len(results) / len(jobs)
+                self.progress(stage.name, stage.start + done * (stage.end - stage.start))
         return results
 
 

@@ -1,0 +1,74 @@
+"""`qmind train` on one core and on two, and on ten times the frames.
+
+python -m benchmarks.training_speed
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.people_sets import FIRST_STAMP_NS, Episode, PeopleSet, write_bags
+from benchmarks.timing import print_table
+
+INTENTS, FEATURES, FRAMES, RATE, PEOPLE = 6, 12, 60, 20.0, 4
+
+
+def simulate(episodes: int) -> PeopleSet:
+    """Noisy movements, with one path for each intent."""
+    rng, t = np.random.default_rng(0), np.arange(FRAMES)
+    paths = np.cumsum(0.05 * rng.normal(size=(INTENTS, FRAMES, FEATURES)), axis=1)
+    members = []
+    for index, intent in enumerate(rng.integers(INTENTS, size=episodes)):
+        stamps_ns = FIRST_STAMP_NS + index * 10**10 + (t * 1e9 / RATE).astype(np.int64)
+        frames = paths[intent] + np.cumsum(0.1 * rng.normal(size=(FRAMES, FEATURES)), axis=0)
+        members.append(Episode(index % PEOPLE, stamps_ns, frames, np.full(FRAMES, intent), t + 1.0))
+    names = [f"n{index}" for index in range(FEATURES)]
+    return PeopleSet(names[:INTENTS], names, RATE, False, members, [])
+
+
+def train(folder: Path, jobs: int) -> tuple[float, float, dict[str, np.ndarray]]:
+    """Seconds on the clock, peak megabytes, and the model."""
+    model = folder / "model.npz"
+    words = ["train", folder / "train", "--task", folder / "task.yaml", "--out", model]
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "qmind_ros", *map(str, words), "--jobs", str(jobs)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("qmind train failed.")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024, dict(np.load(model))
+
+
+def main() -> None:
+    with TemporaryDirectory() as scratch:
+        usual, large = Path(scratch, "usual"), Path(scratch, "large")
+        write_bags(simulate(400), usual)
+        write_bags(simulate(4000), large)
+        train(usual, jobs=2)  # compiles the kernels, if they are not cached
+        runs = {
+            "24,000 frames, one core": train(usual, jobs=1),
+            "24,000 frames, two cores": train(usual, jobs=2),
+            "240,000 frames, two cores": train(large, jobs=2),
+        }
+    print_table(
+        ["`qmind train`", "Time", "Peak memory"],
+        ([name, f"{seconds:.1f} s", f"{peak:.0f} MB"] for name, (seconds, peak, _) in runs.items()),
+    )
+    one, two, ten = runs.values()
+    same = all(np.array_equal(array, two[2][name]) for name, array in one[2].items())
+    print(
+        f"\nTwo cores: {one[0] / two[0]:.2f}× one, and {'the same' if same else 'ANOTHER'} model."
+    )
+    print(f"Ten times the frames: {ten[0] / two[0]:.1f}× the time.")
+
+
+if __name__ == "__main__":
+    main()
