@@ -81,6 +81,15 @@ def test_evaluate_gives_the_same_scores_and_page_for_the_same_input(here, qmind)
     assert scores["policy"]["right"] >= 10
 
 
+def test_a_fallback_is_counted_as_neither_right_nor_wrong(here, qmind):
+    hurried = "deadline: 0.01\nfallback: go_left\nmax_error: 0.001\n"
+    (here / "task.yaml").write_text(TASK.replace("  ask: 0.2\n", hurried))
+    qmind(f"{TRAIN} --out model.npz --variant raw-bayes")
+    policy = json.loads(qmind(f"{EVALUATE} --json").out)["policy"]
+    assert (policy["right"], policy["wrong"], policy["fallback"]) == (0, 0, 12)
+    assert "Fallback" in Page("model.evaluation.html").text
+
+
 def test_each_bag_is_scored_apart_and_one_with_no_labels_is_named(here, qmind):
     (here / "person_0.labels.csv").unlink()
     result = qmind("evaluate person_1=left person_0 visitor --model model.npz --json --no-report")

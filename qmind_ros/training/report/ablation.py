@@ -49,7 +49,12 @@ class Ablation(NamedTuple):
         if not raw:
             # The encoder's memory can stand in for context, and so hide that the data has any.
             pairs["Without it, context"] = "raw-incoherent", "raw-bayes"
-        leads = {(row.name, other): lead for row in self.rows for other, lead in row.leads.items()}
+        leads = {}
+        for row in self.rows:
+            for other, (lead, error) in row.leads.items():
+                leads[row.name, other] = lead, error
+                # Only a dropped variant has its comparisons with those that went on.
+                leads.setdefault((other, row.name), (-lead, error))
         return [Effect(part, *pair, *leads[pair]) for part, pair in pairs.items() if pair in leads]
 
 

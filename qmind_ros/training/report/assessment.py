@@ -29,6 +29,7 @@ class Conduct(NamedTuple):
     trials: int  # episodes or, in a stream, turns of the belief
     right: int
     wrong: int
+    fallback: int  # the task's fallback action, which is a guess and counts as neither
     uncommitted: int
     asked: int  # trials with a question
     retracted: int  # trials with a retraction
@@ -77,10 +78,12 @@ class Assessment:
         outcomes = rehearse(spec, policy, episodes)
         committed = [outcome for outcome in outcomes if outcome.action]
         wrong = sum(outcome.wrong for outcome in committed)
+        fallback = sum(outcome.fallback and not outcome.wrong for outcome in committed)
         return Conduct(
             trials=len(outcomes),
-            right=len(committed) - wrong,
+            right=len(committed) - wrong - fallback,
             wrong=wrong,
+            fallback=fallback,
             uncommitted=len(outcomes) - len(committed),
             asked=sum(outcome.asks > 0 for outcome in outcomes),
             retracted=sum(outcome.retractions > 0 for outcome in outcomes),

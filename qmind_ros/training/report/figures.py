@@ -66,6 +66,11 @@ def draw_episode(reading: Reading, most_coherence: float) -> str:
         beliefs.yaxis.set_major_formatter(_percent)
         beliefs.grid()
         coherence.fill_between(seconds, _thin(reading.coherence), color=FAINT, alpha=0.6, lw=0)
+        if not most_coherence:
+            remark = "none in a classical limit"
+            coherence.text(
+                0.5, 0.3, remark, transform=coherence.transAxes, ha="center", color=FAINT
+            )
         top = float(f"{max(1.1 * most_coherence, 0.1):.2g}")
         coherence.set(xlim=(0, end), ylim=(0, top), yticks=[0, top], ylabel="coherence")
         coherence.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))

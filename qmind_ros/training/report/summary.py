@@ -68,6 +68,8 @@ def amount(cost: float) -> str:
 
 def _commitments(conduct: Conduct) -> str:
     text = f"{conduct.right:,} right, {conduct.wrong:,} wrong, {conduct.uncommitted:,} not made"
+    if conduct.fallback:
+        text += f", {conduct.fallback:,} by fallback"
     if conduct.median_seconds is not None:
         text += f"; median {conduct.median_seconds:.2f} s"
     return f"{text}; asked in {conduct.asked:,} (simulated answers)" if conduct.asked else text
