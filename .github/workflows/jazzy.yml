@@ -30,14 +30,15 @@ jobs:
           path: src/qmind_ros
           persist-credentials: false
 
-      - name: Install dependencies
+      - name: Install dependencies, as in docs/install.md
         run: |
           apt-get update
-          apt-get install -y python3-pip
+          apt-get install -y python3-venv
           rosdep update --rosdistro jazzy
           rosdep install --from-paths src --ignore-src --rosdistro jazzy -y
-          # Ubuntu packages neither. ROS is built against its numpy, which must stay.
-          pip install --break-system-packages "numpy<2" numba "rosbags>=0.11,<0.12"
+          python3 -m venv --system-site-packages /opt/qmind_venv
+          /opt/qmind_venv/bin/pip install "numpy<2" numba "rosbags>=0.11.9,<0.12" threadpoolctl
+          echo /opt/qmind_venv/bin >> "$GITHUB_PATH"
 
       - name: Build
         run: |
