@@ -24,7 +24,7 @@ class POVMHead(torch.nn.Module):
         classes: int,
         *,
         dimension: int | None = None,
-        rank: int = 1,
+        rank: int = 4,
         epsilon: float = 1e-3,
         state_epsilon: float = 1e-3,
         tau: ArrayLike | None = None,

@@ -63,7 +63,7 @@ class Measurement(torch.nn.Module):
             )
         self.epsilon = epsilon
         self.tau = None if tau is None else np.array(tau)
-        if np.iscomplexobj(self.tau):
+        if self.tau is not None and np.iscomplexobj(self.tau):
             raise QmindError("The head and router are real. Give a real tau.")
         self.refresh_interval = refresh_interval
         self.factors = torch.nn.Parameter(_distinct_factors(outcomes, dimension, rank))

@@ -32,6 +32,7 @@ class POVMRouter(torch.nn.Module):
         *,
         top_k: int = 1,
         capacity_factor: float | None = None,
+        rank: int = 1,
         **options: Any,
     ) -> None:
         super().__init__()
@@ -40,7 +41,7 @@ class POVMRouter(torch.nn.Module):
             raise QmindError(f"top_k is {top_k}, but there are only {experts} experts. Lower it.")
         if capacity_factor is not None:
             require_positive(capacity_factor=capacity_factor)
-        self.gate = POVMHead(in_features, experts, **options)
+        self.gate = POVMHead(in_features, experts, rank=rank, **options)
         self.top_k = top_k
         self.capacity_factor = capacity_factor
 
