@@ -47,7 +47,7 @@ def test_time_counts_from_the_episodes_start_or_the_last_change_of_label():
 
 def test_the_curve_over_time_shows_when_the_belief_becomes_right():
     curve = curves.over_time(judge([reading([UNSURE] * 2 + [SURE_LEFT] * 2, [0] * 4)] * 3, SPEC))
-    expected = [[0, 1, 2, 3], [0, 0, 1, 1], [1, 1, 0, 0], [0.2, 0.2, 0, 0]]
+    expected = [[0, 1, 2, 3], [0, 0, 1, 1], [1, 1, 0, 0], [0.2, 0.2, 0, 0], [0, 0, 0, 0]]
     np.testing.assert_allclose(curve, expected)
 
 

@@ -101,6 +101,12 @@ def test_each_bag_is_scored_apart_and_one_with_no_labels_is_named(here, qmind):
     assert not list(here.glob("*.html"))
 
 
+def test_an_intent_that_is_never_recognised_is_named_despite_a_good_accuracy(here, qmind):
+    write_labels(here / "visitor", [(0, 1, "left"), (9, 10, "left"), (18, 19, "ahead")])
+    result = qmind(f"{EVALUATE} --no-report")
+    assert re.search(r"Rarely recognised.*: ahead\.", result.err)
+
+
 def test_a_sensor_in_other_units_is_named(here, qmind):
     write_bag(here / "mm", [("/hand", t / 20, point(t / 20, 900.0)) for t in range(20)])
     result = qmind("evaluate mm=ahead --model model.npz --no-report")

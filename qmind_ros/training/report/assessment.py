@@ -16,11 +16,12 @@ from qmind_ros.decision.spec import ASK
 from qmind_ros.model.model import Model
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.training.candidates import ENOUGH_BAGS
-from qmind_ros.training.report.curves import reliability
+from qmind_ros.training.report.curves import confusion, reliability
 from qmind_ros.training.report.scores import Frames, Reading, Scores, judge
 from qmind_ros.training.weights import frame_weights
 
 OVERCONFIDENT = 0.1  # mean confidence beyond the accuracy, before it is worth a note
+RARELY_FOUND = 0.2  # of an intent's frames; a common intent can hide that from every mean
 
 
 class Conduct(NamedTuple):
@@ -68,8 +69,7 @@ class Assessment:
 
     @cached_property
     def blind_cost(self) -> float:
-        """The cost of the best single action, which takes no sensors."""
-        return float((self.frames.spec.costs @ self.frames.intent_shares()).min())
+        return float(np.average(self.frames.blind_costs(), weights=self.frames.weights))
 
     @cached_property
     def conduct(self) -> Conduct:
@@ -99,6 +99,13 @@ class Assessment:
             notes.append(
                 "The cost is no lower than with no sensors. Record more people, check the labels, "
                 "or add inputs that show the intent."
+            )
+        missed = np.flatnonzero((shares > 0) & (confusion(self.frames).diagonal() < RARELY_FOUND))
+        if len(missed):
+            names = ", ".join(self.model.task.intents[index] for index in missed)
+            notes.append(
+                f"Rarely recognised, whatever the mean scores say: {names}. Record more examples, "
+                "or add an input that shows them."
             )
         if (excess := reliability(self.frames).overconfidence) > OVERCONFIDENT:
             notes.append(

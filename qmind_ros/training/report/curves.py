@@ -17,6 +17,7 @@ class OverTime(NamedTuple):
     accuracy: np.ndarray
     ask_rate: np.ndarray
     cost: np.ndarray
+    blind_cost: np.ndarray
 
 
 class Reliability(NamedTuple):
@@ -44,7 +45,7 @@ def over_time(frames: Frames) -> OverTime:
     tail = np.searchsorted(np.cumsum(frames.weights[order]), LONG_TAIL * frames.weights.sum())
     longest = frames.age[order[tail]]
     bins = np.round(frames.age / (longest or 1.0) * TIME_BINS).astype(int)
-    columns = frames.age, frames.right, frames.asks, frames.costs
+    columns = frames.age, frames.right, frames.asks, frames.costs, frames.blind_costs()
     return OverTime(*_means(bins, (bins <= TIME_BINS).astype(float), *columns))
 
 

@@ -42,7 +42,7 @@ def draw_overview(assessment: Assessment) -> dict[str, str]:
     with matplotlib.style.context(["default", _STYLE]):
         return {
             "accuracy": _accuracy(curve, time_label, assessment.can_ask),
-            "cost": _cost(curve, time_label, assessment.blind_cost),
+            "cost": _cost(curve, time_label),
             "reliability": _reliability(curves.reliability(assessment.frames)),
             "trade_off": _trade_off(assessment),
         }
@@ -89,12 +89,12 @@ def _accuracy(curve: curves.OverTime, time_label: str, can_ask: bool) -> str:
     return _with_legend(figure, axes)
 
 
-def _cost(curve: curves.OverTime, time_label: str, blind_cost: float) -> str:
+def _cost(curve: curves.OverTime, time_label: str) -> str:
     figure, axes = _plot(time_label, "mean cost")
     axes.plot(curve.seconds, curve.cost, ".-", color=BLUE, label="this model")
-    axes.axhline(blind_cost, color=FAINT, linestyle="--", lw=1.2, label="with no sensors")
+    axes.plot(curve.seconds, curve.blind_cost, "--", color=FAINT, lw=1.2, label="with no sensors")
     axes.set_xlim(left=0)
-    axes.set_ylim(bottom=min(0.0, curve.cost.min(), blind_cost))
+    axes.set_ylim(bottom=min(0.0, curve.cost.min(), curve.blind_cost.min()))
     return _with_legend(figure, axes)
 
 

@@ -69,6 +69,10 @@ class Frames:
         totals = np.bincount(self.labels, self.weights, minlength=len(self.spec.intents))
         return totals / totals.sum()
 
+    def blind_costs(self) -> np.ndarray:
+        """What the best fixed action, which takes no sensors, costs at each frame."""
+        return self.spec.costs[(self.spec.costs @ self.intent_shares()).argmin(), self.labels]
+
     def cost_interval(self, groups: np.ndarray) -> tuple[float, float] | None:
         """A 95% interval, by resampling whole `groups`: the frames of one are not independent."""
         _, members = np.unique(groups, return_inverse=True)
