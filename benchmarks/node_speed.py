@@ -28,7 +28,7 @@ from qmind_ros.nodes.runtime import MESSAGES, RELIABLE
 from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.trainer import train
 
-RATE, FRAMES, ROUNDS = 500, 500, 5
+RATE, FRAMES, ROUNDS = 500, 500, 3
 CROWDS, CROWD_RATE = (10, 100), 10
 PLAIN_NODES = Path(__file__).with_name("plain_nodes.py")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import ReliabilityPolicy
-from support.live import Hand, Reports, point, process_status, reach_left
+from support.live import Hand, Reports, point, reach_left
 
 import qmind_ros
 from qmind_ros.nodes.diagnostics import ERROR
@@ -113,7 +113,8 @@ def test_blas_and_numba_start_no_threads_and_a_second_start_compiles_nothing(ros
         pools = dict.fromkeys(THREAD_POOLS, size)
         node = ros.start("belief_node", environment=pools | SHOW_COMPILING, model=small.model)
         ros.wait_for(lambda node=node: "Active" in node.output)
-        threads.append(process_status(node, "Threads"))
+        names = [file.read_text() for file in Path(f"/proc/{node.pid}/task").glob("*/comm")]
+        threads.append(sum(not name.startswith("dds") for name in names))
         node.stop()
     assert threads[0] == threads[1]
     assert "LOAD_FAST" not in node.output

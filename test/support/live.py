@@ -80,6 +80,6 @@ class Reports:
 
 
 def process_status(process, field):
-    """A number from /proc, such as Threads, or VmRSS in kB."""
+    """A number from /proc, such as VmRSS in kB."""
     lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:"))
