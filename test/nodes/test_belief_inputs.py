@@ -38,10 +38,10 @@ def test_each_frame_gives_a_belief_in_the_namespace(ros, reworded):
 
 @pytest.mark.parametrize("publisher_comes", ["first", "last"])
 def test_a_best_effort_publisher_is_received(ros, small, publisher_comes):
-    ros.start("belief_node", model=small.model)
+    ros.start("belief_node", "-r", "/hand:=/remapped", model=small.model)
     if publisher_comes == "last":
         assert ros.state("belief_node") == "active"
-    hand = Hand(ros, qos=BEST_EFFORT).connect()
+    hand = Hand(ros, "/remapped", qos=BEST_EFFORT).connect()
     status = Reports(ros).wait_for("input hand", "Receiving /hand", keep_publishing(hand))
     assert status.level == OK
     assert ros.wait_for(lambda: hand.frames)
