@@ -1,14 +1,16 @@
 """Fitting a `Calibration` to held-out beliefs."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
+from numpy.typing import ArrayLike
+from scipy.optimize import OptimizeResult, minimize_scalar
 
 from qmind_ros.belief.ensemble import POWERS, Calibration
 from qmind_ros.belief.reading import calibrate
 
-MOST_FRAMES = 10_000  # neighbours say the same, and there are only two numbers to fit
+MOST_FRAMES = 5000  # neighbours say the same, and there are only two numbers to fit
 FLOORS = (1e-4, 0.999)
 
 
@@ -24,14 +26,21 @@ def fit_calibration(
     rows = rows[:: 1 + len(rows) // MOST_FRAMES]
     probs, labels, weights = probs[rows], labels[rows], weights[rows] / weights[rows].sum()
 
-    def loss(logs: np.ndarray) -> float:
-        calibrated = calibrate(Calibration(base_rates, *np.exp(logs).tolist()), probs)
-        return weights @ log_losses(calibrated, labels) + 0.25 * logs[0] ** 2 / episodes
+    def best_floor(log_power: float) -> OptimizeResult:
+        tempered = calibrate(Calibration(base_rates, math.exp(log_power)), probs)
+        own, base = tempered[np.arange(len(labels)), labels], base_rates[labels]
+        return _least(lambda floor: -weights @ np.log(own + floor * (base - own)), FLOORS, 1e-3)
 
-    bounds = [0.999 * np.log(POWERS), np.log(FLOORS)]
-    best = minimize(loss, [0.0, math.log(0.03)], method="L-BFGS-B", bounds=bounds, tol=1e-6)
-    return Calibration(base_rates, *np.exp(best.x).tolist())
+    # One search inside the other, as a joint one can stall where either erases all evidence.
+    log_power = _least(
+        lambda x: best_floor(x).fun + 0.25 * x**2 / episodes, np.log(POWERS), tolerance=1e-2
+    ).x
+    return Calibration(base_rates, math.exp(log_power), float(best_floor(log_power).x))
 
 
 def log_losses(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return -np.log(probs[np.arange(len(labels)), labels])
+
+
+def _least(loss: Callable[[float], float], bounds: ArrayLike, tolerance: float) -> OptimizeResult:
+    return minimize_scalar(loss, bounds=bounds, method="bounded", options={"xatol": tolerance})

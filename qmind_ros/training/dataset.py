@@ -6,8 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from qmind_ros.belief.encoder import Encoder
-from qmind_ros.belief.encoding import Encoding, chunks, fit_encoder
 from qmind_ros.belief.sequences import bounds_of, first_frames
 from qmind_ros.training.weights import frame_weights
 
@@ -28,10 +26,10 @@ class Dataset:
         cls,
         intents: Sequence[str],
         rate: float,
-        input_of_value: Sequence[int],
+        input_of_value: Sequence[int] | np.ndarray,
         values: Sequence[np.ndarray],
         labels: Sequence[np.ndarray],
-        bags: Sequence[int],
+        bags: Sequence[int] | np.ndarray,
     ) -> "Dataset":
         """From the values, labels and bag of each episode."""
         return cls(
@@ -75,25 +73,3 @@ class Dataset:
         """The same frames, with new episodes starting at these."""
         bounds = np.union1d(self.bounds, frames)
         return replace(self, bounds=bounds, bags=self.bags[self.episode_of_frame[bounds[:-1]]])
-
-
-@dataclass(frozen=True)
-class Encoded:
-    """All that fitting needs: a dataset's features, in single precision to halve their size."""
-
-    encoder: Encoder
-    features: np.ndarray  # (n, width)
-    labels: np.ndarray
-    weights: np.ndarray
-    bounds: np.ndarray
-    outcomes: int
-
-
-def encode(data: Dataset, memory: bool, bounds: np.ndarray) -> Encoded:
-    """`bounds` may cut episodes finer. The encoder runs on across those cuts, as it will live."""
-    fresh = first_frames(data.bounds)
-    encoder = fit_encoder(data.values, fresh, data.input_of_value, data.rate, memory)
-    encoding, features = Encoding(encoder), np.empty((len(fresh), encoder.width), np.float32)
-    for rows in chunks(len(fresh)):
-        features[rows] = encoding.advance(data.values[rows], fresh[rows])
-    return Encoded(encoder, features, data.labels, data.weights, bounds, len(data.intents))

@@ -14,8 +14,8 @@ from qmind_ros.belief.ensemble import Trace
 from qmind_ros.belief.filtering import Filters
 from qmind_ros.belief.member import Member
 from qmind_ros.belief.sequences import first_frames, rows_between
-from qmind_ros.training.dataset import Encoded
 from qmind_ros.training.disturbance import disturb, kept_units
+from qmind_ros.training.encoded import Encoded
 from qmind_ros.training.options import Variant
 from qmind_ros.training.starts import start
 from qmind_ros.training.windows import Windows
@@ -49,7 +49,7 @@ def fit_member(
     stopped: Event | None = None,
 ) -> Member:
     random, architecture = np.random.default_rng(seed), _architecture(data, variant, forgetting)
-    windows = Windows(data, episodes, random)
+    windows = Windows(data, data.with_imitations(episodes), random)
     rows, _ = rows_between(data.bounds[episodes], data.bounds[episodes + 1])
     rows = rows[data.labels[rows] >= 0]
     first = start(architecture, data, rows, random)

@@ -9,7 +9,8 @@ from qmind_ros.belief.ensemble import Ensemble, Trace
 from qmind_ros.belief.reading import calibrate
 from qmind_ros.errors import QmindError, suggest
 from qmind_ros.training.candidates import Candidate, Showing, as_candidate, judge
-from qmind_ros.training.dataset import Dataset, Encoded, encode
+from qmind_ros.training.dataset import Dataset
+from qmind_ros.training.encoded import Encoded, encode
 from qmind_ros.training.fitting import fit_member, read_episodes
 from qmind_ros.training.folds import Folds, make_folds
 from qmind_ros.training.options import VARIANTS, TrainOptions
@@ -35,11 +36,41 @@ class Selection:
     unit: str  # what was held out
 
 
+@dataclass(frozen=True)
+class Comparison:
+    folds: Folds
+    encoded: dict[bool, Encoded]  # with the encoder, and without
+    finalists: dict[str, Showing]
+    candidates: list[Candidate]
+
+
 def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Workers) -> Selection:
-    folds = make_folds(data, np.random.default_rng(options.seed))
-    names = variants_to_try(options)
+    comparison = compare(data, costs, variants_to_try(options), options, workers)
+    folds = comparison.folds
+    chosen, reason = _choose(comparison.finalists, folds, forced=options.variant is not None)
+    variant, showing = VARIANTS[chosen], comparison.finalists[chosen]
+
+    features, everything = comparison.encoded[variant.encoder], np.arange(len(folds.of_episode))
+    seeds = [(options.seed, len(folds) + member) for member in range(MEMBERS)]
+    jobs = [(features, everything, variant, options.forgetting, seed) for seed in seeds]
+    members = tuple(workers.compute(fit_member, jobs, ALL_DATA))
+
+    calibration = showing.calibration
+    if folds.unit != "bags":  # success on the same people is no reason to be surer of new ones
+        calibration = calibration._replace(power=min(calibration.power, 1.0))
+    ensemble = Ensemble(features.encoder, members, calibration)
+    held_out = showing.beliefs._replace(probs=calibrate(calibration, showing.beliefs.probs))
+    return Selection(ensemble, chosen, reason, comparison.candidates, held_out, folds.unit)
+
+
+def compare(
+    data: Dataset, costs: np.ndarray, names: list[str], options: TrainOptions, workers: Workers
+) -> Comparison:
+    """Cross-validate the variants, dropping hopeless ones after the first fold."""
+    random = np.random.default_rng(options.seed)
+    folds = make_folds(data, random)
     kinds = {VARIANTS[name].encoder for name in names}
-    encoded = {kind: encode(data, kind, folds.data.bounds) for kind in kinds}
+    encoded = {kind: encode(data, folds.data, kind, random) for kind in kinds}
     traces: dict[str, list[Trace]] = {name: [] for name in names}
 
     def validate(entries: list[tuple[str, int]], stage: Stage) -> dict[str, Showing]:
@@ -54,24 +85,8 @@ def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Wor
     first = validate([(name, 0) for name in names], FIRST_FOLD)
     entries = [(name, fold) for name in _hopeful(first) for fold in range(1, len(folds))]
     final = validate(entries, OTHER_FOLDS)
-    chosen, reason = _choose(final, folds, forced=options.variant is not None)
-
-    variant, everything = VARIANTS[chosen], np.arange(len(folds.of_episode))
-    features = encoded[variant.encoder]
-    seeds = [(options.seed, len(folds) + member) for member in range(MEMBERS)]
-    jobs = [(features, everything, variant, options.forgetting, seed) for seed in seeds]
-    members = tuple(workers.compute(fit_member, jobs, ALL_DATA))
-    calibration, (born, coherence) = final[chosen].calibration, final[chosen].beliefs
-    if folds.unit != "bags":  # success on the same people is no reason to be surer of new ones
-        calibration = calibration._replace(power=min(calibration.power, 1.0))
-    return Selection(
-        Ensemble(features.encoder, members, calibration),
-        chosen,
-        reason,
-        [as_candidate(n, final if n in final else first, n not in final) for n in names],
-        Trace(calibrate(calibration, born), coherence),
-        folds.unit,
-    )
+    candidates = [as_candidate(n, final if n in final else first, n not in final) for n in names]
+    return Comparison(folds, encoded, final, candidates)
 
 
 def variants_to_try(options: TrainOptions) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from qmind_ros.belief.architecture import Architecture
 from qmind_ros.belief.gaussian import gaussian_evidence
-from qmind_ros.training.dataset import Encoded
+from qmind_ros.training.encoded import Encoded
 
 ANGLE = 0.5  # typical size of the random generator: H = 0 is a saddle
 MEMORY_SECONDS = 1.0

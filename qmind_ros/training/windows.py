@@ -3,7 +3,7 @@
 import numpy as np
 
 from qmind_ros.belief.sequences import Batch, rows_between
-from qmind_ros.training.dataset import Encoded
+from qmind_ros.training.encoded import Encoded
 
 BATCH_FRAMES = 1280
 WHOLE_FRAMES = 128  # an episode of at most this many is never cut

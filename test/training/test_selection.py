@@ -71,7 +71,9 @@ def test_a_rare_intent_in_one_long_stream_is_noticed_and_let_go_again(variant):
 
 @pytest.mark.parametrize("variant", ["bayes", "raw-full"])
 def test_missing_inputs_are_no_evidence(variant):
-    selection = fit(dataset(*trials(0, separation=2), inputs=(0, 1)), variant=variant, forgetting=False)
+    selection = fit(
+        dataset(*trials(0, separation=2), inputs=(0, 1)), variant=variant, forgetting=False
+    )
     seen, nothing = np.full((3, 2), 1.0), np.full((50, 2), np.nan)
     before, after = last_beliefs(selection, [seen, np.vstack([seen, nothing])])
     np.testing.assert_allclose(after, before, atol=1e-9)
