@@ -24,11 +24,11 @@ from support.ros import Process, Ros, ros_domain
 from qmind_ros.messages.results import stamp_ns
 from qmind_ros.model.storage import save_model
 from qmind_ros.model.task import parse_task
-from qmind_ros.nodes.runtime import MESSAGES, RELIABLE
+from qmind_ros.nodes.runtime import MESSAGES
 from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.trainer import train
 
-RATE, FRAMES, ROUNDS = 500, 500, 3
+RATE, FRAMES, ROUNDS = 500, 400, 3
 CROWDS, CROWD_RATE = (10, 100), 10
 PLAIN_NODES = Path(__file__).with_name("plain_nodes.py")
 
@@ -68,18 +68,19 @@ class Rig:
     def __init__(self, ros: Ros, node: Process, inputs: list[str], output: str, kind: type) -> None:
         self.node, self._ros, self._output = node, ros, output
         self._hands = [ros.publisher(PoseStamped, topic) for topic in inputs]
-        self._arrivals: list[tuple[int, int]] = []
+        self._arrivals: dict[int, int] = {}
         self.cpu_us: list[float] = []
         self.latencies_us: list[float] = []
-        ros.node.create_subscription(kind, output, self._note_arrival, RELIABLE)
+        ros.node.create_subscription(kind, output, self._note_arrival, 10_000)
 
     def _note_arrival(self, message: Belief, info: dict[str, int]) -> None:
         # DDS stamps the arrival, so this process's own executor is no part of the latency.
-        self._arrivals.append((stamp_ns(message), info["received_timestamp"]))
+        self._arrivals.setdefault(stamp_ns(message), info["received_timestamp"])
 
     def play(self, rate: float, frames: int) -> None:
         self._ros.wait_for(lambda: all(hand.get_subscription_count() for hand in self._hands))
-        self._ros.wait_for_publisher(self._output)
+        if not self.cpu_us:
+            self._ros.wait_for_publisher(self._output)
         self._arrivals.clear()
         count, start_ns = frames * len(self._hands), time.time_ns() + 50_000_000
         stamps = [start_ns + round(i * 1e9 / rate / len(self._hands)) for i in range(count)]
@@ -91,13 +92,8 @@ class Rig:
             self._hands[index % len(self._hands)].publish(message)
         time.sleep(0.02)
         self.cpu_us.append((cpu_ns(self.node) - cpu_before) / count / 1e3)
-        self._ros.wait_for(lambda: self._arrivals and self._arrivals[-1][0] >= stamps[-1])
-        first = dict(reversed(self._arrivals))
-        self.latencies_us += [
-            (first[stamp] - sent[stamp]) / 1e3 for stamp in sent if stamp in first
-        ]
-        if len(first.keys() & sent.keys()) < 0.99 * count:
-            sys.exit(f"{self._output} lost frames. Run this on a quieter machine.")
+        self._ros.wait_for(lambda: sent.keys() <= self._arrivals.keys())
+        self.latencies_us += [(self._arrivals[stamp] - sent[stamp]) / 1e3 for stamp in sent]
 
     @staticmethod
     def _message(stamp: int) -> bytes:
@@ -145,7 +141,7 @@ def measure_crowd(ros: Ros, model: Path, people: int) -> tuple[float, float]:
     rig = Rig(ros, node, [f"{name}/id{i}/hand" for i in range(people)], f"{name}/belief", Belief)
     rig.play(CROWD_RATE, 2)  # everyone arrives
     ros.spin(1.2)
-    rig.play(CROWD_RATE, 3 * CROWD_RATE)
+    rig.play(CROWD_RATE, 2 * CROWD_RATE)
     return rig.cpu_us[-1] * people * CROWD_RATE / 1e6, megabytes(node)
 
 

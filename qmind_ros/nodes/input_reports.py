@@ -22,8 +22,9 @@ class InputReports:
         self._before: dict[str, InputHealth] = {}
 
     def describe(self, healths: list[InputHealth], people: int) -> Iterator[Report]:
+        in_view = any(self._specs[each.name].is_personal and not each.silent for each in healths)
         for health in healths:
-            level, message = self._verdict(self._specs[health.name], health, people)
+            level, message = self._verdict(self._specs[health.name], health, in_view)
             self._before[health.name] = health
             yield Report(f"input {health.name}", level, message, _values(health))
         values: dict[str, object] = {"people": people, "subscriptions": len(self._inputs)}
@@ -36,9 +37,9 @@ class InputReports:
         else:
             yield Report("people", OK, "Following everyone who is seen.", values)
 
-    def _verdict(self, spec: InputSpec, health: InputHealth, people: int) -> tuple[bytes, str]:
+    def _verdict(self, spec: InputSpec, health: InputHealth, in_view: bool) -> tuple[bytes, str]:
         if health.silent:
-            return self._silence(spec, health, people)
+            return self._silence(spec, health, in_view)
         before = self._before.get(health.name)
         for cause, count in health.drops.items():
             if count > (before.drops.get(cause, 0) if before else 0):
@@ -49,14 +50,14 @@ class InputReports:
             return WARN, f"{health.origin} comes at under half its rate in training."
         return OK, f"Receiving {health.origin}."
 
-    def _silence(self, spec: InputSpec, health: InputHealth, people: int) -> tuple[bytes, str]:
+    def _silence(self, spec: InputSpec, health: InputHealth, in_view: bool) -> tuple[bytes, str]:
         if time.monotonic() < self._patient_until:
             return OK, f"Waiting for {health.origin}."
         topic = "/tf" if spec.tf else absolute(spec.topic, self._namespace)
         if cause := self._inputs.why_silent(topic):
             return ERROR, f"{health.origin} is silent. {cause}"
         # An empty room is no fault, but an input that has never been heard may be misspelt.
-        if spec.is_personal and not people and health.messages:
+        if spec.is_personal and not in_view and health.messages:
             return OK, f"No one is in view of {health.origin}."
         return WARN, f"{health.origin} is silent. {health.hint}".strip()
 

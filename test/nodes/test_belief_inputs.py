@@ -140,4 +140,5 @@ def test_200_people_come_and_go_with_no_growth(ros, reworded):
         memory.append(process_status(node, "VmRSS"))
     ros.wait_for(lambda: sum(belief.episode_ended for belief in beliefs) == 200)
     ros.wait_for(lambda: reports.value("people", "subscriptions") == "0")
+    assert reports.wait_for("input hand", "No one is in view").level == OK
     assert memory[-1] < 1.05 * memory[3]
