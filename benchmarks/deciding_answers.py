@@ -1,15 +1,16 @@
 """Does cross-validation choose the right answer model? Simulated people of two kinds.
 
-python benchmarks/deciding_answers.py [POPULATIONS [FIRST_SEED]]
+python -m benchmarks.deciding_answers [POPULATIONS]
 """
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.special import softmax
 
+from benchmarks.timing import print_table
 from qmind_ros.decision.answer_learning import candidate_fitters, choose_answers
 from qmind_ros.decision.answers import (
     AnswerModel,
@@ -95,18 +96,22 @@ def measure(people: AnswerModel, rng: np.random.Generator) -> tuple[list[float],
     return [mean_cost(model, people, beliefs) for model in (*models, chosen, people)], chosen.name
 
 
-def main(populations: int = 5, first_seed: int = 0) -> None:
-    print("| People | Order-blind | Previous-answer | HSM | Chosen | True model ", end="")
-    print("| Chosen over the best: mean, worst | Choices |\n" + "|---" * 8 + "|")
-    for name, make in (("HSM", hsm_people), ("Classical", classical_people)):
-        streams = map(np.random.default_rng, range(first_seed, first_seed + populations))
-        rows, choices = zip(*(measure(make(rng), rng) for rng in streams), strict=True)
-        costs = np.array(rows)
-        excess = costs[:, 3] / costs[:, :3].min(axis=1) - 1
-        cells = [f"{cost:.2f}" for cost in costs.mean(axis=0)]
-        cells.append(f"{excess.mean():+.1%}, {excess.max():+.1%}")
-        cells.append(", ".join(f"{kind} {count}" for kind, count in Counter(choices).items()))
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+def row(make: Callable[[np.random.Generator], AnswerModel], populations: int) -> list[str]:
+    streams = map(np.random.default_rng, range(populations))
+    results, choices = zip(*(measure(make(rng), rng) for rng in streams), strict=True)
+    costs = np.array(results)
+    excess = costs[:, 3] / costs[:, :3].min(axis=1) - 1
+    return [
+        *(f"{cost:.2f}" for cost in costs.mean(axis=0)),
+        f"{excess.mean():+.1%}, {excess.max():+.1%}",
+        ", ".join(f"{kind} ×{count}" for kind, count in Counter(choices).items()),
+    ]
+
+
+def main(populations: int = 8) -> None:
+    header = ["People", *KINDS, "Chosen", "True model", "Chosen over best: mean, worst", "Choices"]
+    people = {"HSM": hsm_people, "Classical": classical_people}
+    print_table(header, ([name, *row(make, populations)] for name, make in people.items()))
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
-from people_sets import ASK_COST, NAMES, PeopleSet, load_set, write_bags
 
+from benchmarks.people_sets import ASK_COST, NAMES, PeopleSet, load_set, write_bags
 from qmind_ros.decision.episodes import HeldOut
 from qmind_ros.decision.spec import ASK, Asking, DecisionSpec, QuestionSpec
 from qmind_ros.files import atomic_write
@@ -56,13 +56,16 @@ def load_beliefs(name: str, seed: int, cache: Path) -> Beliefs:
 
 
 def _train(people: PeopleSet, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    from qmind_ros.bags.recording import read_recording
     from qmind_ros.model.task import read_task
     from qmind_ros.training.options import TrainOptions
     from qmind_ros.training.trainer import train
 
     with TemporaryDirectory() as folder:
-        bags = write_bags(people, Path(folder))["train"]
-        training = train(bags, read_task(Path(folder) / "task.yaml"), TrainOptions(seed))
+        bags, task = write_bags(people, Path(folder)), read_task(Path(folder) / "task.yaml")
+        training = train(bags["train"], task, TrainOptions(seed))
+        # Through the bag, as the model orders its features by name.
+        recording = read_recording(*bags["test"], task, training.model.layout)
     (held_out,) = training.held_out
-    test = training.model.filter.trace([episode.frames for episode in people.test])
+    test = training.model.filter.trace([episode.values for episode in recording.episodes])
     return np.concatenate([t.probs for t in held_out]), np.concatenate([t.probs for t in test])

@@ -1,16 +1,18 @@
 """Total cost of the policy, against the best confidence threshold and the best fixed time.
 
-python benchmarks/deciding_policy.py CACHE [SEED...]
+python -m benchmarks.deciding_policy CACHE [SEED...]
 
 Training's beliefs are kept in the folder CACHE, so only the first run is slow.
 """
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from deciding_beliefs import EPISODIC, Beliefs, load_beliefs
 
+from benchmarks.deciding_beliefs import EPISODIC, Beliefs, load_beliefs
+from benchmarks.timing import print_table
 from qmind_ros.decision.answers import stated_answers
 from qmind_ros.decision.decider import Decider
 from qmind_ros.decision.episodes import HeldOut
@@ -73,18 +75,21 @@ def measure(beliefs: Beliefs, delay_share: float) -> list[float]:
     return [*rivals, *policy_cost(spec, beliefs)]
 
 
-def main(cache: Path, seeds: list[int]) -> None:
-    print("| Delay | Set | Threshold | Fixed time | Policy | Against threshold ", end="")
-    print("| Against fixed time | Ended undecided |\n" + "|---" * 8 + "|")
+def rows(cache: Path, seeds: list[int]) -> Iterator[list[object]]:
     runs = {name: [load_beliefs(name, seed, cache) for seed in seeds] for name in EPISODIC}
     for share in DELAY_SHARES:
-        rows = {name: np.mean([measure(run, share) for run in runs[name]], 0) for name in runs}
-        rows["**Mean**"] = np.mean(list(rows.values()), axis=0)
-        for name, (threshold, fixed, policy, undecided) in rows.items():
-            print(
-                f"| {share} | {name} | {threshold:.3f} | {fixed:.3f} | {policy:.3f} "
-                f"| {policy / threshold - 1:+.1%} | {policy / fixed - 1:+.1%} | {undecided:.1%} |"
-            )
+        means = {name: np.mean([measure(run, share) for run in runs[name]], 0) for name in runs}
+        means["**Mean**"] = np.mean(list(means.values()), axis=0)
+        for name, (*rivals, policy, undecided) in means.items():
+            costs = [f"{cost:.3f}" for cost in (*rivals, policy)]
+            changes = [f"{policy / rival - 1:+.1%}" for rival in rivals]
+            yield [share, name, *costs, *changes, f"{undecided:.1%}"]
+
+
+def main(cache: Path, seeds: list[int]) -> None:
+    header = ["Delay", "Set", "Threshold", "Fixed time", "Policy"]
+    header += ["Against threshold", "Against fixed time", "Ended undecided"]
+    print_table(header, rows(cache, seeds))
 
 
 if __name__ == "__main__":

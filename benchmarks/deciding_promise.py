@@ -1,6 +1,6 @@
 """Does `max_error: 0.05` hold? Over random splits of held-out episodes, and on the test episodes.
 
-python benchmarks/deciding_promise.py CACHE [SPLITS]
+python -m benchmarks.deciding_promise CACHE [SPLITS]
 
 Training's beliefs are kept in the folder CACHE, so only the first run is slow.
 """
@@ -10,8 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from deciding_beliefs import EPISODIC, Beliefs, load_beliefs
 
+from benchmarks.deciding_beliefs import EPISODIC, Beliefs, load_beliefs
+from benchmarks.timing import print_table
 from qmind_ros.decision.episodes import HeldOut
 from qmind_ros.decision.learning import learn_policy
 from qmind_ros.decision.rehearsal import rehearse
@@ -49,11 +50,9 @@ def measure(beliefs: Beliefs, splits: int) -> list[str]:
 
 
 def main(cache: Path, splits: int = 200) -> None:
-    print("| Set | Calibrated on | Splits: wrong | undecided | asked ", end="")
-    print("| Test: wrong with no promise | wrong | undecided |\n" + "|---" * 8 + "|")
-    for name in EPISODIC:
-        cells = measure(load_beliefs(name, 0, cache), splits)
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    header = ["Set", "Calibrated on", "Splits: wrong", "undecided", "asked"]
+    header += ["Test: wrong with no promise", "wrong", "undecided"]
+    print_table(header, ([n, *measure(load_beliefs(n, 0, cache), splits)] for n in EPISODIC))
 
 
 if __name__ == "__main__":
