@@ -113,6 +113,7 @@ def test_blas_and_numba_start_no_threads_and_a_second_start_compiles_nothing(ros
         pools = dict.fromkeys(THREAD_POOLS, size)
         node = ros.start("belief_node", environment=pools | SHOW_COMPILING, model=small.model)
         ros.wait_for(lambda node=node: "Active" in node.output)
+        assert ros.state("belief_node") == "active"  # so its executor's threads are there too
         names = [file.read_text() for file in Path(f"/proc/{node.pid}/task").glob("*/comm")]
         threads.append(sum(not name.startswith("dds") for name in names))
         node.stop()
