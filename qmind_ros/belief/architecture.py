@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -57,11 +58,12 @@ class Architecture:
 
     def blocks(self, theta: np.ndarray) -> dict[str, np.ndarray]:
         """Named views of θ."""
-        blocks, start = {}, 0
-        for name, shape in self.shapes.items():
-            end = start + math.prod(shape)
-            blocks[name], start = theta[start:end].reshape(shape), end
-        return blocks
+        return {name: theta[place].reshape(shape) for name, shape, place in self._places}
+
+    @cached_property
+    def _places(self) -> list[tuple[str, tuple[int, ...], slice]]:
+        ends = list(accumulate(map(math.prod, self.shapes.values()), initial=0))
+        return list(zip(self.shapes, self.shapes.values(), map(slice, ends, ends[1:]), strict=True))
 
     def member(self, theta: np.ndarray) -> Member:
         blocks = self.blocks(theta)
@@ -84,10 +86,11 @@ class Architecture:
         out["hidden"][:] = by.first_layer[len(by.first_layer) - self.hidden :]
         out["output"][:] = gain * by.second_layer
         out["log_prior"][:] = dynamics.prior * (by.prior - by.prior @ dynamics.prior)
-        for name in ("dephasing", "leak", "tempering"):
-            value = getattr(dynamics, name)
-            out[f"logit_{name}"][:] = value * (1 - value) * getattr(by, name)
-        out["log_gain"][:] = sum(np.vdot(out[name], blocks[name]) for name in ("linear", "output"))
+        out["logit_dephasing"][:] = dynamics.dephasing * (1 - dynamics.dephasing) * by.dephasing
+        if self.forgets:
+            out["logit_leak"][:] = dynamics.leak * (1 - dynamics.leak) * by.leak
+            out["logit_tempering"][:] = dynamics.tempering * (1 - dynamics.tempering) * by.tempering
+            out["log_gain"][:] = sum(np.vdot(out[k], blocks[k]) for k in ("linear", "output"))
         if povm is not None:
             out["states"].view(complex)[:] = 2 * povm.gradient(by.readout) @ _factors(blocks)
         return loss, gradient

@@ -1,6 +1,7 @@
 """How one filter's belief moves, whatever its evidence is computed from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Dynamics:
     def outcomes(self) -> int:
         return self.dimension if self.readout is None else len(self.readout)
 
-    @property
+    @cached_property
     def rotates(self) -> bool:
         return bool(self.generators.any())
 

@@ -39,7 +39,7 @@ def differentiate(
     second_layer = member.second_layer.astype(features.dtype)
     units = member.first_layer.astype(features.dtype) @ features.T  # a row for each unit
     logits, signals, hidden = units[:d], units[d:first_hidden], units[first_hidden:]
-    np.tanh(signals, out=signals)
+    _tanh_in_place(signals)
     if len(hidden):
         gate = (hidden > 0) * (features.dtype.type(1) if kept is None else kept)
         hidden *= gate
@@ -64,9 +64,20 @@ def differentiate(
         real_generators = unpack_hermitian(dynamics.generators[1:]).reshape(-1, d * d)
         signals[:, :-1] = (1 - signals[:, :-1] ** 2) * (real_generators @ generators_bar[1:].T)
         signals[:, batch.bounds[1:] - 1] = 0.0
-    stack_bar = (contexts.T @ generators_bar).reshape(-1, d, d) if dynamics.rotates else 0.0
-    stack_bar = np.broadcast_to(stack_bar, dynamics.generators.shape)
+    stack_bar = np.zeros(dynamics.generators.shape)
+    if dynamics.rotates:
+        np.matmul(contexts.T, generators_bar, out=stack_bar.reshape(-1, d * d))
     return loss, Gradient(units @ features, second_layer_bar, stack_bar, *others)
+
+
+def _tanh_in_place(x: np.ndarray) -> None:
+    if x.dtype == np.float32:
+        np.tanh(x, out=x)
+        return
+    # In float64, numpy's tanh takes twice as long as this.
+    np.minimum(x, 20.0, out=x)
+    np.exp(np.add(x, x, out=x), out=x)
+    np.divide(x - 1.0, x + 1.0, out=x)
 
 
 def _through_filter(
@@ -74,7 +85,7 @@ def _through_filter(
 ) -> tuple[float, np.ndarray, np.ndarray, tuple]:
     """The loss, and its derivatives by the logits, each frame's generator, and the constants."""
     d, n, readout = dynamics.dimension, len(logits), dynamics.operators
-    longest = int(np.diff(batch.bounds).max())
+    longest = int((batch.bounds[1:] - batch.bounds[:-1]).max())
     adjoint, readout_bar = records.new_adjoint(d), np.zeros_like(readout)
     logits_bar = np.empty((n, d))
     generators_bar = np.empty((n, d, d)) if dynamics.rotates else np.zeros((n, d, d))

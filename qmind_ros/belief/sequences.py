@@ -24,7 +24,9 @@ class Batch:
 
 
 def bounds_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, out=bounds[1:])
+    return bounds
 
 
 def rows_between(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -35,9 +37,9 @@ def rows_between(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.n
 
 def rising_weights(bounds: np.ndarray) -> np.ndarray:
     """ω ∝ t, summing to one in each sequence."""
-    lengths = np.diff(bounds)
-    t = np.arange(1, bounds[-1] + 1) - np.repeat(bounds[:-1], lengths)
-    return t * np.repeat(2 / (lengths * (lengths + 1)), lengths)
+    lengths = bounds[1:] - bounds[:-1]
+    t = np.arange(1, bounds[-1] + 1) - bounds[:-1].repeat(lengths)
+    return t * (2 / (lengths * (lengths + 1))).repeat(lengths)
 
 
 def first_frames(bounds: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ def _between_examples(data: Dataset) -> np.ndarray:
 def _deal(weight: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """A fold for each group, such that every intent is spread as evenly as the groups allow."""
     shares = weight / weight.sum(axis=0)
-    count = min(FOLDS, np.count_nonzero(shares.any(axis=1)))
+    count = min(FOLDS, int(shares.any(axis=1).sum()))
     held, fold_of_group = np.zeros((count, shares.shape[1])), np.zeros(len(shares), int)
     shuffled = random.permutation(len(shares))
     for group in shuffled[np.argsort(-shares[shuffled].max(axis=1).round(6), kind="stable")]:

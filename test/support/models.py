@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from support.bags import point, write_bag, write_labels
 
 from qmind_ros.model.storage import save_model
 from qmind_ros.model.task import read_task
 from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.trainer import train
-from support.bags import point, write_bag, write_labels
 
 INTENTS = ("left", "right", "ahead")
 DIRECTIONS = np.array([[0.0, 1.0, 0.0], [0.0, -1.0, 0.0], [1.0, 0.0, 0.0]])

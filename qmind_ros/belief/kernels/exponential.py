@@ -23,8 +23,7 @@ def exponentiate(s: Record) -> None:
     """s.result = exp(s.a). On dual numbers this gives the Fréchet derivative too."""
     assign(s.a2, (s.a, s.a))
     assign(s.a3, (s.a2, s.a))
-    squarings = _squarings(s)
-    x = 1.0 / 2.0**squarings
+    squarings, x = _halvings(s)
     x2, x3 = x * x, x * x * x
     assign(s.left, (H1 * x3 * x, s.a), (H2 * x3 * x2, s.a2), (H3 * x3 * x3, s.a3))
     assign(s.high, (s.a3, s.left))
@@ -40,8 +39,8 @@ def exponentiate(s: Record) -> None:
 
 
 @kernel
-def _squarings(s: Record) -> int:
-    """How often a must be halved. It is normal, so −tr(a³a³) = Σ|λ|⁶ bounds its norm tightly."""
+def _halvings(s: Record) -> tuple[int, float]:
+    """How often to halve a, and the factor. ‖a³‖² = Σ|λ|⁶ is a tight bound, as a is normal."""
     sixth_power = 0.0
     for i in range(s.a3.shape[1]):
         row = 0.0
@@ -49,7 +48,7 @@ def _squarings(s: Record) -> int:
             entry = s.a3[0, i, j]
             row += entry.real * entry.real + entry.imag * entry.imag
         sixth_power += row
-    squarings, bound = 0, math.pow(RADIUS, 6)
+    squarings, factor, bound = 0, 1.0, math.pow(RADIUS, 6)
     while sixth_power > bound and squarings < MOST_SQUARINGS:
-        squarings, bound = squarings + 1, bound * 64.0
-    return squarings
+        squarings, factor, bound = squarings + 1, factor / 2.0, bound * 64.0
+    return squarings, factor

@@ -5,17 +5,14 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 import numba
 
 # Kernels allocate nothing, so they do without reference counts, which cost more than a product.
-_OPTIONS = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "nogil": True,
-    "no_cfunc_wrapper": True,
-}
+_njit: Callable[..., Any] = functools.partial(
+    cast(Any, numba.njit), _nrt=False, error_model="numpy", nogil=True, no_cfunc_wrapper=True
+)
 
 # numba notices a change only in the file of the outermost function, so the name covers them all.
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
@@ -30,9 +27,7 @@ def kernel(function: Callable[..., Any], any_order: bool = False) -> Callable[..
     a call left in one cached kernel could be linked to the step of another dimension.
     """
     fastmath = {"contract", "reassoc"} if any_order else {"contract"}
-    return numba.njit(
-        function, fastmath=fastmath, forceinline=True, no_cpython_wrapper=True, **_OPTIONS
-    )
+    return _njit(function, fastmath=fastmath, forceinline=True, no_cpython_wrapper=True)
 
 
 @functools.cache
@@ -41,9 +36,9 @@ def compiled(function: Any, dimension: int = 0) -> Callable[..., Any]:
     copy = FunctionType(function.__code__, function.__globals__)
     copy.__qualname__ = f"{function.__name__}_{dimension}_{_SOURCES:08x}"
     try:
-        return numba.njit(copy, cache=True, **_OPTIONS)
+        return _njit(copy, cache=True)
     except RuntimeError:  # a read-only install with no home folder has nowhere to cache
-        return numba.njit(copy, **_OPTIONS)
+        return _njit(copy)
 
 
 def bound(function: Any, dimension: int, *arguments: Any) -> Callable[[], Any]:

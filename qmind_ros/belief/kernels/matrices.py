@@ -69,7 +69,7 @@ def dagger(_: Any, matrix: Any) -> Any:
 
 def _read_factor(context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value) -> _Factor:
     if isinstance(kind, types.BaseTuple):
-        matrix = _read_factor(context, builder, kind[0], builder.extract_value(value, 0))
+        matrix = _read_factor(context, builder, next(iter(kind)), builder.extract_value(value, 0))
         return replace(matrix, adjoint=True)
     if isinstance(kind, types.Number):
         return _Factor(context.cast(builder, value, kind, types.float64))
