@@ -1,7 +1,7 @@
 """Time bag to frames beside a bare rosbags loop that deserialises the same topics.
 
-python benchmarks/bag_speed.py                the timing tables, in CPU seconds
-python benchmarks/bag_speed.py --camera 5     peak memory of training on a bag of 5 GB
+python -m benchmarks.bag_speed                the timing tables, in CPU seconds
+python -m benchmarks.bag_speed --camera 5     peak memory of training on a bag of 5 GB
 """
 
 import argparse

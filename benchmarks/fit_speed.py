@@ -1,7 +1,7 @@
 """Time `COBRA(4, 6).fit` with its defaults, and give its loss on sequences that it never saw.
 
-python benchmarks/fit_speed.py                   ours, in seconds
-python benchmarks/fit_speed.py --quantum-mind    the peer too, which takes many minutes
+python -m benchmarks.fit_speed                   ours, in seconds
+python -m benchmarks.fit_speed --quantum-mind    the peer too, which takes many minutes
 """
 
 import argparse

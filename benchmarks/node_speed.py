@@ -1,6 +1,6 @@
 """CPU, latency, start-up and memory of the live nodes, beside plain rclpy nodes.
 
-python benchmarks/node_speed.py
+python -m benchmarks.node_speed
 """
 
 import os

@@ -1,7 +1,7 @@
 """Seven public recordings of people, as bags to train on, and the score of a model on them.
 
-    python benchmarks/people_sets.py bags SET OUT      OUT/task.yaml, OUT/{train,test}/NAME
-    python benchmarks/people_sets.py score SET CSV...  score `qmind replay --csv` of OUT/test/*
+    python -m benchmarks.people_sets bags SET OUT      OUT/task.yaml, OUT/{train,test}/NAME
+    python -m benchmarks.people_sets score SET CSV...  score `qmind replay --csv` of OUT/test/*
 
 The sets are the files $QMIND_DATA/people/SET.npz.
 """

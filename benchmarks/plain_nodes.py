@@ -1,6 +1,6 @@
 """The nodes that `node_speed.py` measures ours against, written as rclpy's tutorials teach.
 
-python benchmarks/plain_nodes.py relay | events_relay | quantum_mind
+python -m benchmarks.plain_nodes relay | events_relay | quantum_mind
 """
 
 import contextlib

@@ -1,6 +1,6 @@
 """Softmax, cosine and POVM heads of equal size on a small CNN, on a subset of CIFAR-10.
 
-QMIND_DATA=FOLDER python benchmarks/povm_cifar.py search|test|time
+QMIND_DATA=FOLDER python -m benchmarks.povm_cifar search|test|time
 """
 
 import os

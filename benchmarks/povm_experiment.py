@@ -5,8 +5,8 @@ import time
 
 import numpy as np
 import torch
-from timing import print_table
 
+from benchmarks.timing import print_table
 from qmind_ros.povm.measurement import Measurement
 
 SPIKE_WINDOW = 50

@@ -3,7 +3,7 @@
 The task is the value of (a ∘ b) ∘ c for digits a, b and c, where each ∘ is one of four
 operations. Training, validation and the test share no expression.
 
-python benchmarks/povm_router.py search|test|time
+python -m benchmarks.povm_router search|test|time
 """
 
 from functools import partial

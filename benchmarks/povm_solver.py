@@ -1,6 +1,6 @@
 """Time the POVM solver against scipy's L-BFGS, on the same problems and to the same error.
 
-python benchmarks/povm_solver.py
+python -m benchmarks.povm_solver
 """
 
 from contextlib import suppress
@@ -10,8 +10,8 @@ from itertools import product, starmap
 import numpy as np
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
-from timing import best_seconds, print_table
 
+from benchmarks.timing import best_seconds, print_table
 from qmind_ros.povm.solver import POVM, TOLERANCE
 
 PROBLEMS = 8

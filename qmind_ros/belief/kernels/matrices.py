@@ -7,7 +7,7 @@ run along a row, not across sequences, so one frame is as efficient as a batch o
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -69,7 +69,9 @@ def dagger(_: Any, matrix: Any) -> Any:
 
 def _read_factor(context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value) -> _Factor:
     if isinstance(kind, types.BaseTuple):
-        matrix = _read_factor(context, builder, next(iter(kind)), builder.extract_value(value, 0))
+        matrix = _read_factor(
+            context, builder, cast(Any, kind).types[0], builder.extract_value(value, 0)
+        )
         return replace(matrix, adjoint=True)
     if isinstance(kind, types.Number):
         return _Factor(context.cast(builder, value, kind, types.float64))
