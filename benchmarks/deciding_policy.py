@@ -24,6 +24,7 @@ from qmind_ros.decision.spec import DecisionSpec
 DELAY_SHARES = (0.1, 0.3)
 THRESHOLDS = np.concatenate([np.linspace(0, 0.99, 100), 1 - np.geomspace(0.005, 1e-4, 6)])
 DRAWS = 20
+FOLDS = 5
 
 
 def rival_costs(spec: DecisionSpec, episodes: list[HeldOut], frames: int) -> list[np.ndarray]:
@@ -75,8 +76,16 @@ def measure(beliefs: Beliefs, delay_share: float) -> list[float]:
     return [*rivals, *policy_cost(spec, beliefs)]
 
 
-def rows(cache: Path, seeds: list[int]) -> Iterator[list[object]]:
-    runs = {name: [load_beliefs(name, seed, cache) for seed in seeds] for name in EPISODIC}
+def folds(beliefs: Beliefs) -> Iterator[Beliefs]:
+    """The training episodes alone, each part in turn standing in for the test."""
+    order = np.random.default_rng(0).permutation(len(beliefs.held_out))
+    for part in np.array_split(order, FOLDS):
+        yield Beliefs(
+            *([beliefs.held_out[i] for i in each] for each in (np.setdiff1d(order, part), part))
+        )
+
+
+def rows(runs: dict[str, list[Beliefs]]) -> Iterator[list[object]]:
     for share in DELAY_SHARES:
         means = {name: np.mean([measure(run, share) for run in runs[name]], 0) for name in runs}
         means["**Mean**"] = np.mean(list(means.values()), axis=0)
@@ -89,7 +98,11 @@ def rows(cache: Path, seeds: list[int]) -> Iterator[list[object]]:
 def main(cache: Path, seeds: list[int]) -> None:
     header = ["Delay", "Set", "Threshold", "Fixed time", "Policy"]
     header += ["Against threshold", "Against fixed time", "Ended undecided"]
-    print_table(header, rows(cache, seeds))
+    runs = {name: [load_beliefs(name, seed, cache) for seed in seeds] for name in EPISODIC}
+    print("On the test episodes:")
+    print_table(header, rows(runs))
+    print("\nCross-validated on the training episodes:")
+    print_table(header, rows({n: [f for run in runs[n] for f in folds(run)] for n in runs}))
 
 
 if __name__ == "__main__":
