@@ -1,4 +1,5 @@
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -50,6 +51,13 @@ def start_qmind(here, monkeypatch):
 
     def start(line, stderr=subprocess.PIPE):
         command = [sys.executable, "-m", "qmind_ros", *line.split()]
-        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr, text=True)
+        return subprocess.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            text=True,
+            # A suite that a script starts in the background inherits an ignored SIGINT.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
 
     return start
