@@ -12,7 +12,9 @@ from qmind_ros.belief.estimate import Estimate
 from qmind_ros.decision.events import Decision
 
 _LITTLE_ENDIAN_CDR = b"\x00\x01\x00\x00"
-_MOST_LAYOUTS = 4096
+# Those of people who left stay until they are pushed out, so a large cache grows for hours.
+_MOST_BELIEF_LAYOUTS = 1024
+_MOST_DECISION_LAYOUTS = 512
 _NOWHERE = (0.0, 0.0, 0.0)
 
 
@@ -55,7 +57,7 @@ class _Layout:
         self._size += len(content)
 
 
-@lru_cache(_MOST_LAYOUTS)
+@lru_cache(_MOST_BELIEF_LAYOUTS)
 def _belief_layout(
     frame: str, person: str, intents: tuple[str, ...], missing: tuple[str, ...]
 ) -> tuple[Callable[..., bytes], list[bytes]]:
@@ -89,7 +91,7 @@ def pack_belief(estimate: Estimate, intents: tuple[str, ...]) -> bytes:
     )  # fmt: skip
 
 
-@lru_cache(_MOST_LAYOUTS)
+@lru_cache(_MOST_DECISION_LAYOUTS)
 def _decision_layout(
     person: str, action: str, actions: tuple[str, ...], intents: tuple[str, ...], *standing: str
 ) -> tuple[Callable[..., bytes], list[bytes]]:
