@@ -49,7 +49,7 @@ def fit_member(
     stopped: Event | None = None,
 ) -> Member:
     random, architecture = np.random.default_rng(seed), _architecture(data, variant, forgetting)
-    windows = Windows(data, data.with_imitations(episodes), random)
+    windows = Windows(data, episodes, random)
     rows, _ = rows_between(data.bounds[episodes], data.bounds[episodes + 1])
     rows = rows[data.labels[rows] >= 0]
     first = start(architecture, data, rows, random)

@@ -67,10 +67,9 @@ def compare(
     data: Dataset, costs: np.ndarray, names: list[str], options: TrainOptions, workers: Workers
 ) -> Comparison:
     """Cross-validate the variants, dropping hopeless ones after the first fold."""
-    random = np.random.default_rng(options.seed)
-    folds = make_folds(data, random)
+    folds = make_folds(data, np.random.default_rng(options.seed))
     kinds = {VARIANTS[name].encoder for name in names}
-    encoded = {kind: encode(data, folds.data, kind, random) for kind in kinds}
+    encoded = {kind: encode(data, folds.data.bounds, kind) for kind in kinds}
     traces: dict[str, list[Trace]] = {name: [] for name in names}
 
     def validate(entries: list[tuple[str, int]], stage: Stage) -> dict[str, Showing]:
