@@ -2,6 +2,7 @@ import io
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -97,3 +98,10 @@ def test_files_that_claim_to_be_huge_are_refused_under_a_memory_cap(tmp_path):
     assert "shorter than its header says" in claims
     assert "too large" in large and "too large" in unpacks
     assert numba == "False"
+
+
+def test_a_file_of_format_1_gives_the_beliefs_that_it_gave_when_written():
+    model = load_model(Path(__file__).with_name("format_1.npz"))  # from `small_model`
+    (trace,) = model.filter.trace([np.linspace([0, 0, 0], [0.1, 0.3, 0], 4)])
+    assert trace.probs[-1] == pytest.approx([0.6651363407, 0.1725240847, 0.1623395745], abs=1e-9)
+    assert trace.coherence[-1] == pytest.approx(0.0040368311, abs=1e-9)
