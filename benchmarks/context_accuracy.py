@@ -35,9 +35,10 @@ def trainer_beliefs(x: np.ndarray, y: np.ndarray, test: np.ndarray, seed: int) -
 def costs(task: ContextTask, size: int, seed: int) -> dict[str, float]:
     rng = np.random.default_rng(seed)
     (x, y), (test, intents) = task.sample(size, rng), task.sample(TEST_SEQUENCES, rng)
+    gaussian = GaussianBayesFilter(INTENTS).fit(x, y)
     beliefs = {
         "oracle": task.oracle(test),
-        "gaussian": GaussianBayesFilter(INTENTS).fit(x, y).trace(test).probs,
+        "gaussian": np.stack([gaussian.predict_proba(test[:, : t + 1]) for t in range(FRAMES)], 1),
         **{limit: COBRA(limit=limit, seed=seed).fit(x, y).trace(test).probs for limit in LIMITS},
         "trainer": trainer_beliefs(x, y, test, seed),
     }
