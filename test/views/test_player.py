@@ -34,9 +34,10 @@ def bag(tmp_path):
 
 
 def test_a_slow_node_gets_every_message_in_order_and_time_runs_on(ros, bag):
-    listener = ros.run(sys.executable, "-c", SLOW_LISTENER)
     clock = ros.collect(Clock, "/clock")
     player = ros.start("player", bag=bag, speed=0, tail=5)
+    ros.wait_for_publisher("/clock")  # the player waits for the listener, but not for us
+    listener = ros.run(sys.executable, "-c", SLOW_LISTENER)
     ros.wait_for(lambda: not player.running)
     assert player.wait() == 0
     assert listener.stop() == 0
