@@ -1,7 +1,7 @@
 """Play a million frames to the real nodes on loopback, with people coming and going, and faults.
 
-python benchmarks/soak.py                   the whole run
-python benchmarks/soak.py --frames 50000    a short one
+python -m benchmarks.soak                   the whole run
+python -m benchmarks.soak --frames 50000    a short one
 
 It prints a table, and exits with 1 if a target is missed. Linux only.
 """
