@@ -13,7 +13,7 @@ demo: install
 	$(VENV)/bin/qmind demo
 
 test: install
-	$(VENV)/bin/python -m pytest $(PYTEST_OPTIONS)
+	$(VENV)/bin/python -m pytest --numprocesses 2 --dist loadfile $(PYTEST_OPTIONS)
 
 bench: $(VENV)/has-bench
 	$(VENV)/bin/python -m benchmarks.speed

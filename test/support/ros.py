@@ -29,8 +29,10 @@ from rclpy.signals import SignalHandlerOptions
 from qmind_ros.nodes.runtime import RELIABLE
 
 PATIENCE = 60.0  # seconds; a first start compiles kernels
+RESEND = 10.0  # seconds
 # Each test has a domain to itself, so that it hears nothing of the one before.
-_FIRST_DOMAIN = int(os.environ.get("QMIND_TEST_DOMAIN", "10"))
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_FIRST_DOMAIN = int(os.environ.get("QMIND_TEST_DOMAIN", "10")) + 10 * _WORKER
 _domains = itertools.cycle(range(_FIRST_DOMAIN, _FIRST_DOMAIN + 10))
 
 
@@ -141,14 +143,21 @@ class Ros:
         end = time.monotonic() + seconds
         self.wait_for(lambda: time.monotonic() >= end, seconds + PATIENCE)
 
-    def call(self, kind, service, request=None):
+    def call(self, kind, service, request=None, repeatable=True):
+        """DDS can lose the reply to a client that the server has yet to find, so it asks again."""
         client = self.node.create_client(kind, service)
         self.wait_for(client.service_is_ready)
-        self.spin(0.05)  # DDS can lose the reply to a client that the server has yet to find
-        future = client.call_async(request or kind.Request())
-        self.wait_for(future.done)
+        self.spin(0.05 if repeatable else 0.5)
+        futures, start = [], time.monotonic()
+
+        def replies():
+            if not futures or (repeatable and time.monotonic() > start + RESEND * len(futures)):
+                futures.append(client.call_async(request or kind.Request()))
+            return [future.result() for future in futures if future.done()]
+
+        reply = self.wait_for(replies)[0]
         self.node.destroy_client(client)
-        return future.result()
+        return reply
 
     def set_parameter(self, node, name, value):
         """The result has `successful` and `reason`."""
@@ -164,7 +173,7 @@ class Ros:
     def transition(self, node, label):
         request = ChangeState.Request()
         request.transition.label = label
-        return self.call(ChangeState, f"{node}/change_state", request).success
+        return self.call(ChangeState, f"{node}/change_state", request, repeatable=False).success
 
     def close(self):
         try:
