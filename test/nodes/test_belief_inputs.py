@@ -113,7 +113,7 @@ def test_the_reset_service_and_an_episode_message_each_end_the_episode(ros, smal
     records, ends = ros.collect(EpisodeEnd, "episode_end"), ros.publisher(EpisodeEnd, "episode_end")
     hand = Hand(ros).connect()
     first = hand.play(reach_left(0))
-    assert ros.call(Trigger, "reset").success
+    assert ros.call(Trigger, "reset", repeatable=False).success
     ros.wait_for(lambda: records and hand.beliefs[-1].episode_ended)
     second = hand.play(reach_left(1))
     ends.publish(EpisodeEnd(header=MESSAGES.header(at(1.95))))

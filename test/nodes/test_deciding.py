@@ -122,13 +122,9 @@ def test_costs_change_while_running_and_foreign_beliefs_are_refused(ros, small):
         beliefs.publish(MESSAGES.belief(Estimate(now_ns, "", 1, 0.0, [0.5, 0.25, 0.25]), intents))
 
     def decide():
-        def decided():  # the first messages are lost if the two ends have yet to find each other
-            publish(["left", "right", "ahead"])
-            ros.spin(0.3)
-            return [d for d in decisions if d.state != Decision.STALE]
-
         decisions.clear()
-        last = ros.wait_for(decided)[-1]
+        publish(["left", "right", "ahead"])
+        last = ros.wait_for(lambda: [d for d in decisions if d.state != Decision.STALE])[-1]
         return last.action, list(last.expected_costs)
 
     assert decide() == ("ask", pytest.approx([0.5, 0.75, 0.75, 0.2]))

@@ -51,7 +51,7 @@ def test_the_action_gives_feedback_cancels_fails_and_succeeds(ros, small, out):
     ros.start("trainer_node", task=small.task, out=out, jobs=1)
     client, feedback = ActionClient(ros.node, Train, "train"), []
     ros.wait_for(client.server_is_ready)
-    ros.spin(0.2)
+    ros.wait_for_publisher("train/_action/feedback")
 
     def outcome(future):
         ros.wait_for(future.done)

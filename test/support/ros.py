@@ -21,7 +21,7 @@ import pytest
 import rclpy
 import yaml
 from lifecycle_msgs.srv import ChangeState, GetState
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import GetParameterTypes, SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
@@ -29,7 +29,7 @@ from rclpy.signals import SignalHandlerOptions
 from qmind_ros.nodes.runtime import RELIABLE
 
 PATIENCE = 60.0  # seconds; a first start compiles kernels
-RESEND = 10.0  # seconds
+RESEND = 3.0  # seconds
 # Each test has a domain to itself, so that it hears nothing of the one before.
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 _FIRST_DOMAIN = int(os.environ.get("QMIND_TEST_DOMAIN", "10")) + 10 * _WORKER
@@ -136,8 +136,18 @@ class Ros:
         return value
 
     def wait_for_publisher(self, topic):
-        self.wait_for(lambda: self.node.count_publishers(topic))
-        self.spin(0.2)  # the publisher finds this end a moment later, and keeps nothing till then
+        """A publisher finds this end a moment after it is found, and keeps nothing till then.
+
+        Endpoints are announced in order, so a node that can answer a new client has found them all.
+        """
+
+        def named():
+            infos = self.node.get_publishers_info_by_topic(self.node.resolve_topic_name(topic))
+            return [info for info in infos if not info.node_name.startswith("_")]
+
+        info = self.wait_for(named)[0]
+        name = f"{info.node_namespace.rstrip('/')}/{info.node_name}"
+        self.call(GetParameterTypes, f"{name}/get_parameter_types")
 
     def spin(self, seconds):
         end = time.monotonic() + seconds
