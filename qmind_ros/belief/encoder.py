@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 CLIP = 6.0  # standard deviations
+UNFAMILIAR_MARGIN = 1.0  # standard deviations beyond all that training saw
 ENERGY_BANDS = 2  # the fastest bands, whose energy is a feature
 ENERGY_SECONDS = (0.1, 0.5)
 ENERGY_ROWS = ENERGY_BANDS * len(ENERGY_SECONDS)
@@ -46,6 +47,11 @@ class Encoder:
         """The input that each feature comes from; −1 for the time."""
         rows = np.tile(self.input_of_value, len(self.feature_mean))
         return np.concatenate([rows, [-1], np.arange(self.inputs)])
+
+    def is_unfamiliar(self, values: np.ndarray) -> np.ndarray:
+        """Whether each of the values (..., m) lies well outside the training data."""
+        low, high = self.value_range
+        return np.maximum(low - values, values - high) * self.value_scale > UNFAMILIAR_MARGIN
 
 
 def feature_rows(time_scales: int) -> int:

@@ -10,8 +10,6 @@ from qmind_ros.belief.reading import Reader
 from qmind_ros.model.model import Model
 from qmind_ros.sensing.frames import SECOND, EpisodeEnd, Frame
 
-UNFAMILIAR_MARGIN = 1.0  # standard deviations beyond all that training saw
-
 
 class Tracker:
     def __init__(self, model: Model) -> None:
@@ -54,9 +52,7 @@ class Tracker:
     def unfamiliar_features(self) -> list[str]:
         """The features whose newest value, for anyone, lies well outside the training data."""
         encoder = self._model.filter.encoder
-        low, high = encoder.value_range
-        outside = np.zeros(len(low), bool)
+        outside = np.zeros(len(encoder.value_mean), bool)
         for reader, _, _ in self._tracks.values():
-            beyond = np.maximum(low - reader.values, reader.values - high)
-            outside |= beyond * encoder.value_scale > UNFAMILIAR_MARGIN
+            outside |= encoder.is_unfamiliar(reader.values)
         return [self._model.layout.feature_names[index] for index in np.flatnonzero(outside)]

@@ -8,7 +8,6 @@ from qmind_ros.bags.recording import Recording, read_recording
 from qmind_ros.bags.source import BagLike
 from qmind_ros.errors import QmindError
 from qmind_ros.model.model import Model
-from qmind_ros.model.tracker import UNFAMILIAR_MARGIN
 from qmind_ros.training.report.assessment import Assessment, assess
 from qmind_ros.training.workers import Progress
 
@@ -34,11 +33,9 @@ def evaluate(
 def _note_unfamiliar(model: Model, recordings: list[Recording]) -> list[str]:
     """A moved sensor or another unit explains a bad score better than any plot does."""
     encoder = model.filter.encoder
-    low, high = encoder.value_range
-    outside, frames = np.zeros(len(low)), 0
+    outside, frames = np.zeros(len(encoder.value_mean)), 0
     for episode in (episode for recording in recordings for episode in recording.episodes):
-        beyond = np.maximum(low - episode.values, episode.values - high) * encoder.value_scale
-        outside += (beyond > UNFAMILIAR_MARGIN).sum(axis=0)
+        outside += encoder.is_unfamiliar(episode.values).sum(axis=0)
         frames += len(episode.values)
     unfamiliar = np.flatnonzero(outside > UNFAMILIAR_SHARE * frames)
     if not len(unfamiliar):
