@@ -86,7 +86,7 @@ def _through_filter(
     """The loss, and its derivatives by the logits, each frame's generator, and the constants."""
     d, n, readout = dynamics.dimension, len(logits), dynamics.operators
     longest = int((batch.bounds[1:] - batch.bounds[:-1]).max())
-    adjoint, readout_bar = records.new_adjoint(d), np.zeros_like(readout)
+    adjoint, readout_bar = records.allocate(1, records.adjoint_type(d)), np.zeros_like(readout)
     logits_bar = np.empty((n, d))
     generators_bar = np.empty((n, d, d)) if dynamics.rotates else np.zeros((n, d, d))
     loss = compiled(passes.differentiate_loss, d)(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from qmind_ros.belief.kernels.exponential import exponentiate
+from qmind_ros.belief.kernels.exponential import differentiate_exponential
 from qmind_ros.belief.kernels.jit import Record, kernel
 from qmind_ros.belief.kernels.matrices import assign
 
@@ -98,22 +98,24 @@ def _reverse_measurement(
         for j in range(i + 1):
             entry = bar.measurement[i, j] + bar.measurement[j, i].conjugate()
             bar.measurement[i, j], bar.measurement[j, i] = entry, entry.conjugate()
-    assign(bar.scratch, (frame.rotation, bar.measurement))
+    assign(bar.scratch, (frame.rotation.result, bar.measurement))
     for i in range(len(rho)):
         weight_bar = 0.0
         for j in range(len(rho)):
-            a, b = bar.scratch[i, j], frame.rotation[i, j]
+            a, b = bar.scratch[i, j], frame.rotation.result[i, j]
             weight_bar += a.real * b.real + a.imag * b.imag
         logits_bar[i] = 0.5 * frame.weights[i] * weight_bar
 
 
 @kernel
 def _reverse_rotation(frame: Record, bar: Record, generator_bar: np.ndarray) -> None:
-    """The adjoint of exp's derivative at A is its derivative at A† = −A, here along V̄ / 2."""
-    assign(bar.series.a[0], (-1.0, frame.exponent))
-    assign(bar.series.a[1], (frame.weights, bar.scratch))
-    exponentiate(bar.series)
+    """The adjoint of exp's derivative L maps V̄ to L(V̄†)†. Here V̄ / 2 = diag(w) V M̄."""
     for i in range(len(frame.weights)):
         for j in range(len(frame.weights)):
-            a, b = bar.series.result[1, i, j], bar.series.result[1, j, i]
-            generator_bar[i, j] = a.imag - a.real + b.real + b.imag
+            weight, entry = frame.weights[i], bar.scratch[i, j]
+            bar.rotation.a[j, i] = complex(weight * entry.real, -weight * entry.imag)
+    differentiate_exponential(frame.rotation, bar.rotation, bar.scratch)
+    for i in range(len(frame.weights)):
+        for j in range(len(frame.weights)):
+            a, b = bar.rotation.result[i, j], bar.rotation.result[j, i]
+            generator_bar[i, j] = a.real - a.imag - b.real - b.imag

@@ -23,7 +23,6 @@ class _Factor:
     value: ir.Value  # a number, or a pointer to an array's first double
     axes: int = 0
     length: ir.Value | None = None
-    dual: bool = False
     adjoint: bool = False
 
 
@@ -38,8 +37,7 @@ def assign(_: Any, out: Any, *terms: Any) -> Any:
         (vector, stack)      Σ_k vector[k] stack[k]
 
     Matrices are complex128 and contiguous, and at least one is a record's field, which gives the
-    size. A field of shape (2, d, d) is a dual number, a value and its derivative: if `out` is one,
-    the product rule fills in the derivative.
+    size.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> Any:
@@ -77,8 +75,6 @@ def _read_factor(context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value
         return _Factor(context.cast(builder, value, kind, types.float64))
     array = context.make_array(kind)(context, builder, value)
     pointer = builder.bitcast(array.data, _DOUBLE.as_pointer())
-    if isinstance(kind, types.NestedArray) and kind.ndim == 3:
-        return _Factor(pointer, axes=2, dual=kind.shape[0] == 2)
     return _Factor(pointer, kind.ndim, builder.extract_value(array.shape, 0))
 
 
@@ -101,19 +97,7 @@ class _Emitter:
         columns = range(0, self.size, 2)
         tiles = -(-len(columns) // _MOST_VECTORS)
         for tile in (columns[first::tiles] for first in range(tiles)):
-            if out.dual:
-                self._sum(self._derivative(out), list(self._product_rule(terms)), tile)
             self._sum(out, terms, tile)
-
-    def _product_rule(self, terms: list[tuple[_Factor, ...]]) -> Iterator[tuple[_Factor, ...]]:
-        for left, right in terms:
-            if left.dual:
-                yield self._derivative(left), right
-            if right.dual:
-                yield left, self._derivative(right)
-
-    def _derivative(self, matrix: _Factor) -> _Factor:
-        return replace(matrix, value=self._at(matrix.value, _INDEX(self.size), _INDEX(0)))
 
     def _sum(self, out: _Factor, terms: list[tuple[_Factor, ...]], columns: range) -> None:
         build = self.builder

@@ -78,7 +78,7 @@ def differentiate_loss(
     for s in range(len(bounds) - 1):
         last_block = (bounds[s + 1] - bounds[s] - 1) // block
         restart(f, checkpoints[0])
-        assign(bar.rho, (0.0, f.series.one))
+        assign(bar.rho, (0.0, f.one))
         for visit in range(2 * last_block + 1):
             index = last_block - abs(last_block - visit)
             first = bounds[s] + index * block

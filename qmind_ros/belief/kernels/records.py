@@ -15,8 +15,6 @@ def frame_type(d: int) -> np.dtype:
     """What one update computes, which is what its gradient needs."""
     matrices = [
         "rho",  # the belief after the update
-        "exponent",  # iG, where G is the generator that the context gives
-        "rotation",  # V = exp(iG) = U†
         "measurement",  # M = V† diag(w) V
         "measured",  # S = M ρ M
     ]
@@ -27,7 +25,11 @@ def frame_type(d: int) -> np.dtype:
         "gain",  # s^(−λ) / Σ s^(1−λ), which tempers and normalises s
     ]
     return _padded(
-        [(name, complex, (d, d)) for name in matrices] + [(name, float, (d,)) for name in vectors]
+        [
+            ("rotation", _series_type(d)),  # V = exp(iG) = U†, for the context's generator G
+            *[(name, complex, (d, d)) for name in matrices],
+            *[(name, float, (d,)) for name in vectors],
+        ]
     )
 
 
@@ -37,7 +39,7 @@ def filter_type(d: int) -> np.dtype:
     return _padded(
         [
             ("frame", frame_type(d)),
-            ("series", _series_type(d, order=1)),
+            ("one", complex, (d, d)),
             ("scratch", complex, (d, d)),
             ("amplitude", float, (d,)),
             *_constants(d),
@@ -52,7 +54,7 @@ def adjoint_type(d: int) -> np.dtype:
     matrices = ["rho", "measured", "measurement", "scratch"]
     return _padded(
         [
-            ("series", _series_type(d, order=2)),
+            ("rotation", _series_type(d)),
             *[(name, complex, (d, d)) for name in matrices],
             ("population", float, (d,)),
             ("gain", float, (d,)),
@@ -73,25 +75,20 @@ def new_filters(members: Sequence[Dynamics]) -> np.ndarray:
     filters = allocate(len(members), filter_type(d))
     for name in ("prior", "dephasing", "leak", "tempering", "rotates"):
         filters[name] = [getattr(member, name) for member in members]
-    filters["series"]["one"][:, 0] = np.eye(d)
+    filters["one"] = np.eye(d)
     filters["frame"]["rho"] = filters["prior"][:, None] * np.eye(d)
     return filters
-
-
-def new_adjoint(d: int) -> np.ndarray:
-    adjoint = allocate(1, adjoint_type(d))
-    adjoint["series"]["one"][:, 0] = np.eye(d)
-    return adjoint
 
 
 def _constants(d: int) -> list[tuple]:
     return [("prior", float, (d,)), ("dephasing", float), ("leak", float), ("tempering", float)]
 
 
-def _series_type(d: int, order: int) -> np.dtype:
-    """The terms of a matrix exponential. At order 2 each carries its derivative."""
-    names = ["one", "a", "a2", "a3", "high", "left", "right", "power", "result"]
-    return _padded([(name, complex, (order, d, d)) for name in names])
+def _series_type(d: int) -> np.dtype:
+    """The terms of result = exp(a), where root = exp(scale · a) is squared `squarings` times."""
+    names = ["a", "a2", "a3", "low", "left", "right", "root", "result"]
+    matrices = [(name, complex, (d, d)) for name in names]
+    return _padded([*matrices, ("scale", float), ("squarings", int)])
 
 
 def _padded(fields: list[tuple]) -> np.dtype:

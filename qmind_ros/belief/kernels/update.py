@@ -57,12 +57,10 @@ def _measure(
     f: Record, exponents: np.ndarray, context: np.ndarray, rho: np.ndarray, frame: Record
 ) -> None:
     """S = M ρ M, where M = U diag(w) U† and U = exp(−i Σ context_k H_k)"""
-    assign(f.series.a, (context, exponents))
-    exponentiate(f.series)
-    assign(frame.exponent, (1.0, f.series.a))
-    assign(frame.rotation, (1.0, f.series.result))
-    assign(f.scratch, (frame.weights, f.series.result))
-    assign(frame.measurement, (dagger(f.series.result), f.scratch))
+    assign(frame.rotation.a, (context, exponents))
+    exponentiate(frame.rotation, f.one, f.scratch)
+    assign(f.scratch, (frame.weights, frame.rotation.result))
+    assign(frame.measurement, (dagger(frame.rotation.result), f.scratch))
     assign(f.scratch, (rho, frame.measurement))
     assign(frame.measured, (dagger(frame.measurement), f.scratch))
     for i in range(len(rho)):
