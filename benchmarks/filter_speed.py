@@ -81,9 +81,9 @@ def operations(d: int, m: int, x: np.ndarray) -> tuple[float, float]:
     generators = parameters(d, m)["H"]
     turns = generators[0] + np.tensordot(np.tanh(2 * x.reshape(-1, m)), generators[1:], 1)
     norms = (np.linalg.eigvalsh(turns) ** 6).sum(axis=1) ** (1 / 6)
-    exponential = 4 + np.ceil(np.log2(norms / RADIUS)).clip(min=0).mean()
-    forwards = 8 * d**3 * (exponential + 3) + 4 * d * d * (m + 1)
-    return forwards, forwards + 8 * d**3 * (3 * exponential + 4)
+    squarings = np.ceil(np.log2(norms / RADIUS)).clip(min=0)
+    forwards = 8 * d**3 * (7 + squarings.mean()) + 4 * d * d * (m + 1)
+    return forwards, forwards + 8 * d**3 * (12 + (3 * squarings - 1).clip(min=0).mean())
 
 
 def by_dimension() -> Iterator[list[str]]:

@@ -65,6 +65,11 @@ class Architecture:
         ends = list(accumulate(map(math.prod, self.shapes.values()), initial=0))
         return list(zip(self.shapes, self.shapes.values(), map(slice, ends, ends[1:]), strict=True))
 
+    @cached_property
+    def _own_features(self) -> np.ndarray:
+        """The layer in which each signal is one feature."""
+        return np.eye(self.signals, self.features)
+
     def member(self, theta: np.ndarray) -> Member:
         blocks = self.blocks(theta)
         return self._member(blocks, self._readout(blocks))
@@ -101,7 +106,7 @@ class Architecture:
         if self.limit == "bayes":
             generators = np.zeros((1, d, d), complex)
         elif self.beta is not None:
-            context = self.beta * np.eye(self.signals, self.features)
+            context = self.beta * self._own_features
         prior = np.exp(blocks["log_prior"] - blocks["log_prior"].max())
         dynamics = Dynamics(
             generators,

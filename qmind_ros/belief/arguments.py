@@ -22,7 +22,8 @@ def as_features(x: Sequences, width: int) -> tuple[np.ndarray, np.ndarray]:
     if not len(lengths) or not lengths.all() or any(part.shape[1] != width for part in parts):
         raise ValueError(problem)
     bounds = bounds_of(lengths)
-    features = np.ones((bounds[-1], width + 1))
+    features = np.empty((bounds[-1], width + 1))
+    features[:, -1] = 1.0
     np.concatenate(parts, out=features[:, :-1])
     if not np.isfinite(features).all():
         row = np.flatnonzero(~np.isfinite(features).all(axis=1))[0]

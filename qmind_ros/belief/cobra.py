@@ -13,7 +13,7 @@ from qmind_ros.belief.filtering import Filters
 from qmind_ros.belief.member import Member
 from qmind_ros.belief.online import BeliefTrace, OnlineBelief, PerSequence
 from qmind_ros.belief.restarts import Schedule, best_restart, penalised_loss
-from qmind_ros.belief.sequences import Batch, first_frames, rising_weights
+from qmind_ros.belief.sequences import Batch, first_frames, lengths_of, rising_weights
 
 LEAST_LOG = -750.0  # its exponential is exactly zero, and θ stays finite
 
@@ -125,7 +125,7 @@ class COBRA:
         features, bounds = as_features(x, self.n_features)
         labels = as_labels(y, len(bounds) - 1, self.n_hyp)
         weights = rising_weights(bounds) / len(labels)
-        return Batch(features, np.repeat(labels, np.diff(bounds)), weights, bounds)
+        return Batch(features, labels.repeat(lengths_of(bounds)), weights, bounds)
 
     def _member(self) -> Member:
         return self._architecture.member(self._fitted())
@@ -137,7 +137,7 @@ class COBRA:
 
 
 def _per_sequence(rows: np.ndarray, bounds: np.ndarray) -> PerSequence:
-    lengths = np.diff(bounds)
+    lengths = lengths_of(bounds)
     if (lengths == lengths[0]).all():
         return rows.reshape(len(lengths), lengths[0], *rows.shape[1:])
     return [rows[start:end] for start, end in pairwise(bounds.tolist())]

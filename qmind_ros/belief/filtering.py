@@ -26,9 +26,9 @@ class Filters:
         exponents, _, first_layers, _ = self._parameters
         contexts = np.zeros(exponents.shape[:2])
         contexts[:, 0] = 1.0
-        state = records.new_filters(self._dynamics), contexts
-        units = np.empty(first_layers.shape[1])
-        return Running((*state, *self._parameters, units), self.dimension, self.outcomes)
+        filters, units = records.new_filters(self._dynamics), np.empty(first_layers.shape[1])
+        filters["frame"]["rho"] = filters["prior"][:, None] * filters["one"]
+        return Running((filters, contexts, *self._parameters, units), self.dimension, self.outcomes)
 
 
 class Running:

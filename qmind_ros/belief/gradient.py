@@ -8,7 +8,7 @@ from qmind_ros.belief.dynamics import Dynamics, unpack_hermitian
 from qmind_ros.belief.kernels import passes, records
 from qmind_ros.belief.kernels.jit import compiled
 from qmind_ros.belief.member import Member
-from qmind_ros.belief.sequences import Batch
+from qmind_ros.belief.sequences import Batch, lengths_of
 
 TAPE_FRAMES = 256
 
@@ -45,16 +45,8 @@ def differentiate(
         hidden *= gate
         logits += second_layer @ hidden
 
-    contexts = np.empty((len(features), len(dynamics.generators)))
-    contexts[1:, 1:] = signals.T[:-1]
-    contexts[batch.bounds[:-1]] = 0.0
-    contexts[:, 0] = 1.0
-    loss, logits_bar, generators_bar, others = _through_filter(
-        dynamics, np.ascontiguousarray(logits.T, float), contexts, batch
-    )
-
     # From here on each row of `units` is overwritten by its derivative.
-    logits[:] = logits_bar.T
+    loss, contexts, generators_bar, others = _through_filter(dynamics, units[:first_hidden], batch)
     second_layer_bar = logits @ hidden.T
     if len(hidden):
         np.multiply(second_layer.T @ logits, gate, out=hidden)
@@ -77,33 +69,35 @@ def _tanh_in_place(x: np.ndarray) -> None:
     # In float64, numpy's tanh takes twice as long as this.
     np.minimum(x, 20.0, out=x)
     np.exp(np.add(x, x, out=x), out=x)
-    np.divide(x - 1.0, x + 1.0, out=x)
+    np.divide(x - 1.0, np.add(x, 1.0, out=x), out=x)
 
 
 def _through_filter(
-    dynamics: Dynamics, logits: np.ndarray, contexts: np.ndarray, batch: Batch
+    dynamics: Dynamics, units: np.ndarray, batch: Batch
 ) -> tuple[float, np.ndarray, np.ndarray, tuple]:
-    """The loss, and its derivatives by the logits, each frame's generator, and the constants."""
-    d, n, readout = dynamics.dimension, len(logits), dynamics.operators
-    longest = int((batch.bounds[1:] - batch.bounds[:-1]).max())
-    adjoint, readout_bar = records.allocate(1, records.adjoint_type(d)), np.zeros_like(readout)
-    logits_bar = np.empty((n, d))
+    """The loss, each frame's context, and the derivatives by its generator and the constants."""
+    d, n, readout = dynamics.dimension, units.shape[1], dynamics.operators
+    longest = int(lengths_of(batch.bounds).max())
+    adjoint, readout_bar = (
+        records.allocate(1, records.adjoint_type(d)),
+        np.zeros(readout.shape, complex),
+    )
+    contexts = np.empty((n, len(dynamics.generators)))
     generators_bar = np.empty((n, d, d)) if dynamics.rotates else np.zeros((n, d, d))
     loss = compiled(passes.differentiate_loss, d)(
         records.new_filters([dynamics]),
         np.ascontiguousarray(1j * dynamics.generators),
         readout,
-        logits,
-        contexts,
+        units,
         batch.labels,
         batch.weights,
         batch.bounds,
         records.allocate(min(longest, TAPE_FRAMES) + 1, records.frame_type(d)),
         np.empty((longest // TAPE_FRAMES + 1, d, d), complex),
         adjoint,
-        logits_bar,
+        contexts,
         generators_bar,
         readout_bar,
     )
     constants = (adjoint[name][0] for name in ("prior", "dephasing", "leak", "tempering"))
-    return loss, logits_bar, generators_bar.reshape(n, d * d), (readout_bar, *constants)
+    return loss, contexts, generators_bar.reshape(n, d * d), (readout_bar, *constants)

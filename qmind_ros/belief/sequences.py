@@ -29,6 +29,10 @@ def bounds_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     return bounds
 
 
+def lengths_of(bounds: np.ndarray) -> np.ndarray:
+    return bounds[1:] - bounds[:-1]
+
+
 def rows_between(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of each range in turn, and their bounds."""
     bounds = bounds_of(ends - starts)
@@ -37,8 +41,8 @@ def rows_between(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.n
 
 def rising_weights(bounds: np.ndarray) -> np.ndarray:
     """ω ∝ t, summing to one in each sequence."""
-    lengths = bounds[1:] - bounds[:-1]
-    t = np.arange(1, bounds[-1] + 1) - bounds[:-1].repeat(lengths)
+    lengths = lengths_of(bounds)
+    t = np.arange(1.0, bounds[-1] + 1) - bounds[:-1].astype(float).repeat(lengths)
     return t * (2 / (lengths * (lengths + 1))).repeat(lengths)
 
 

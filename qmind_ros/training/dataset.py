@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from qmind_ros.belief.sequences import bounds_of, first_frames
+from qmind_ros.belief.sequences import bounds_of, first_frames, lengths_of
 from qmind_ros.training.weights import frame_weights
 
 
@@ -45,7 +45,7 @@ class Dataset:
 
     @cached_property
     def episode_of_frame(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.bags)), np.diff(self.bounds))
+        return np.repeat(np.arange(len(self.bags)), lengths_of(self.bounds))
 
     @cached_property
     def base_rates(self) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qmind_ros.belief.encoder import ENERGY_ROWS, Encoder
-from qmind_ros.belief.sequences import Batch
+from qmind_ros.belief.sequences import Batch, lengths_of
 
 POSTURE = 0.5  # offset of each value, in its standard deviations
 STYLE = 0.4  # offset of every feature
@@ -14,7 +14,7 @@ DROPOUT = 0.15  # the share of hidden units that a window does without
 
 def disturb(batch: Batch, encoder: Encoder, random: np.random.Generator) -> None:
     """Changes the batch's features in place. Raw frames only ever lose an input."""
-    features, lengths = batch.frames, np.diff(batch.bounds)
+    features, lengths = batch.frames, lengths_of(batch.bounds)
     scale = np.ones((len(batch), encoder.width), np.float32)
     if encoder.inputs > 1:
         lost = random.integers(round(encoder.inputs / INPUT_LOSS), size=(len(batch), 1))
@@ -30,7 +30,7 @@ def disturb(batch: Batch, encoder: Encoder, random: np.random.Generator) -> None
 def kept_units(batch: Batch, hidden: int, random: np.random.Generator) -> np.ndarray:
     """(hidden, n) dropout's factor on each unit at each frame."""
     kept = (random.random((hidden, len(batch))) >= DROPOUT) / (1 - DROPOUT)
-    return np.repeat(kept.astype(np.float32), np.diff(batch.bounds), axis=1)
+    return np.repeat(kept.astype(np.float32), lengths_of(batch.bounds), axis=1)
 
 
 def _other_people(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qmind_ros.belief.sequences import Batch, rows_between
+from qmind_ros.belief.sequences import Batch, lengths_of, rows_between
 from qmind_ros.training.encoded import Encoded
 
 BATCH_FRAMES = 1280
@@ -30,7 +30,7 @@ class Windows:
         marks = (np.arange(self._count) + self._random.random(self._count)) / self._count
         chosen = np.searchsorted(self._cumulative, marks * self._cumulative[-1], side="right")
         rows, bounds = rows_between(self._opens[chosen], self._ends[chosen])
-        lengths, data = np.diff(bounds), self._data
+        lengths, data = lengths_of(bounds), self._data
         scored = rows >= np.repeat(self._starts[chosen], lengths)
         weights = data.weights[rows] * scored / np.repeat(self._chances[chosen], lengths)
         return Batch(data.features[rows], data.labels[rows], weights / weights.sum(), bounds)

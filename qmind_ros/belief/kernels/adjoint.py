@@ -31,18 +31,17 @@ def reverse_update(
     rho: np.ndarray,  # the belief before the frame
     frame: Record,
     bar: Record,  # bar.rho is the derivative after the frame on entry, and before it on return
-    logits_bar: np.ndarray,  # (d,), written
     generator_bar: np.ndarray,  # (d, d), written: by the real matrix that `hermitian` unpacks
 ) -> None:
     if f.rotates:
         _reverse_coherences(f, frame, bar)
     _reverse_populations(f, frame, bar)
     if f.rotates:
-        _reverse_measurement(rho, frame, bar, logits_bar)
+        _reverse_measurement(rho, frame, bar)
         _reverse_rotation(frame, bar, generator_bar)
     else:
         for i in range(len(rho)):
-            logits_bar[i] = bar.population[i] * frame.population[i]
+            bar.logits[i] = bar.population[i] * frame.population[i]
             bar.rho[i, i] = bar.population[i] * frame.weights[i] * frame.weights[i]
 
 
@@ -87,9 +86,7 @@ def _reverse_populations(f: Record, frame: Record, bar: Record) -> None:
 
 
 @kernel
-def _reverse_measurement(
-    rho: np.ndarray, frame: Record, bar: Record, logits_bar: np.ndarray
-) -> None:
+def _reverse_measurement(rho: np.ndarray, frame: Record, bar: Record) -> None:
     """Fills ρ̄ = M S̄ M and the logits' derivative, and leaves V M̄ in the scratch matrix."""
     assign(bar.scratch, (bar.measured, frame.measurement))
     assign(bar.rho, (frame.measurement, bar.scratch))
@@ -104,7 +101,7 @@ def _reverse_measurement(
         for j in range(len(rho)):
             a, b = bar.scratch[i, j], frame.rotation.result[i, j]
             weight_bar += a.real * b.real + a.imag * b.imag
-        logits_bar[i] = 0.5 * frame.weights[i] * weight_bar
+        bar.logits[i] = 0.5 * frame.weights[i] * weight_bar
 
 
 @kernel

@@ -16,6 +16,7 @@ from numba.extending import intrinsic
 
 _DOUBLE, _INDEX, _LANE = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 _MOST_VECTORS = 6  # summed at once; their real and imaginary sums fill 12 of 16 AVX registers
+_MOST_UNROLLED_ROWS = 3  # with more, the products of one frame would overflow the instruction cache
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class _Emitter:
 
     def _sum(self, out: _Factor, terms: list[tuple[_Factor, ...]], columns: range) -> None:
         build = self.builder
-        with self._rolled_loop(_INDEX(self.size)) as row:
+        with self._loop(_INDEX(self.size), rolled=self.size > _MOST_UNROLLED_ROWS) as row:
             tile = [_Sums(_INDEX(j), self._zeroed(j), self._zeroed(j)) for j in columns]
             for left, right in terms:
                 self._add_term(tile, left, right, row)
@@ -112,11 +113,12 @@ class _Emitter:
                 build.store(total, self._vector_at(out, row, sums), align=8)
 
     @contextmanager
-    def _rolled_loop(self, count: ir.Value) -> Iterator[ir.Value]:
-        """Unrolled, the products of one frame would not fit in the instruction cache."""
+    def _loop(self, count: ir.Value, rolled: bool) -> Iterator[ir.Value]:
         with cgutils.for_range(self.builder, count) as loop:
             yield loop.index
             last_block = self.builder.block
+        if not rolled:
+            return
         module = self.builder.module
         hint = module.add_metadata(["llvm.loop.unroll.disable"])
         identity = ir.MDValue(module, [hint], name=str(len(module.metadata)))
@@ -130,12 +132,11 @@ class _Emitter:
         elif left.axes == 1 and right.axes == 2:
             self._add(tile, right, row, build.load(build.gep(left.value, [row])))
         elif left.axes == 1:
-            with self._rolled_loop(left.length) as k:
+            with self._loop(left.length, rolled=True) as k:
                 stacked_row = build.add(build.mul(k, _INDEX(self.size)), row)
                 self._add(tile, right, stacked_row, build.load(build.gep(left.value, [k])))
         else:
-            with cgutils.for_range(build, _INDEX(self.size)) as inner:
-                k = inner.index
+            with self._loop(_INDEX(self.size), rolled=False) as k:
                 entry = self._at(left.value, *((k, row) if left.adjoint else (row, k)))
                 real, imaginary = build.load(entry), build.load(build.gep(entry, [_INDEX(1)]))
                 self._add(

@@ -9,6 +9,7 @@ import numpy as np
 
 from qmind_ros.belief.kernels.adjoint import reverse_probability, reverse_update
 from qmind_ros.belief.kernels.evidence import tanh, weigh_evidence
+from qmind_ros.belief.kernels.jit import kernel
 from qmind_ros.belief.kernels.matrices import assign
 from qmind_ros.belief.kernels.update import l1_coherence, probability, restart, update
 
@@ -57,15 +58,14 @@ def differentiate_loss(
     filters: np.ndarray,  # (1,)
     exponents: np.ndarray,  # (c, d, d)
     readout: np.ndarray,  # (K or 0, d, d)
-    logits: np.ndarray,  # (n, d)
-    contexts: np.ndarray,  # (n, c)
+    units: np.ndarray,  # (d + c − 1, n): the logits, replaced by their derivatives; the signals
     labels: np.ndarray,  # (n,)
     weights: np.ndarray,  # (n,): zero where a frame adds no loss
     bounds: np.ndarray,
     tape: np.ndarray,  # (block + 1,) frame records
     checkpoints: np.ndarray,  # (blocks, d, d): ρ at the start of each block of a sequence
     adjoints: np.ndarray,  # (1,), added to
-    logits_bar: np.ndarray,  # (n, d), written
+    contexts: np.ndarray,  # (n, c), written
     generators_bar: np.ndarray,  # (n, d, d), written if the filter rotates
     readout_bar: np.ndarray,  # like readout, added to
 ) -> float:
@@ -86,7 +86,8 @@ def differentiate_loss(
             assign(tape[0].rho, (1.0, checkpoints[index]))
             for k in range(count):
                 t = first + k
-                update(f, exponents, logits[t], contexts[t], tape[k].rho, tape[k + 1])
+                _gather(units, t, t == bounds[s], f.logits, contexts[t])
+                update(f, exponents, f.logits, contexts[t], tape[k].rho, tape[k + 1])
             if visit < last_block:
                 assign(checkpoints[index + 1], (1.0, tape[count].rho))
                 continue
@@ -98,7 +99,21 @@ def differentiate_loss(
                     reverse_probability(
                         frame.rho, readout, labels[t], -weights[t] / p, bar, readout_bar
                     )
-                reverse_update(f, tape[k].rho, frame, bar, logits_bar[t], generators_bar[t])
+                reverse_update(f, tape[k].rho, frame, bar, generators_bar[t])
+                for z in range(len(bar.logits)):
+                    units[z, t] = bar.logits[z]
         for i in range(len(bar.prior)):
             bar.prior[i] += bar.rho[i, i].real
     return loss
+
+
+@kernel
+def _gather(
+    units: np.ndarray, t: int, fresh: bool, logits: np.ndarray, context: np.ndarray
+) -> None:
+    """Frame t's logits, and its context: a one for H_0, then the last frame's signals."""
+    for z in range(len(logits)):
+        logits[z] = units[z, t]
+    context[0] = 1.0
+    for k in range(1, len(context)):
+        context[k] = 0.0 if fresh else units[len(logits) + k - 1, t - 1]

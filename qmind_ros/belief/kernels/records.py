@@ -41,6 +41,7 @@ def filter_type(d: int) -> np.dtype:
             ("frame", frame_type(d)),
             ("one", complex, (d, d)),
             ("scratch", complex, (d, d)),
+            ("logits", float, (d,)),
             ("amplitude", float, (d,)),
             *_constants(d),
             ("rotates", bool),
@@ -56,8 +57,7 @@ def adjoint_type(d: int) -> np.dtype:
         [
             ("rotation", _series_type(d)),
             *[(name, complex, (d, d)) for name in matrices],
-            ("population", float, (d,)),
-            ("gain", float, (d,)),
+            *[(name, float, (d,)) for name in ("logits", "population", "gain")],
             *_constants(d),
         ]
     )
@@ -70,14 +70,18 @@ def allocate(count: int, kind: np.dtype) -> np.ndarray:
 
 
 def new_filters(members: Sequence[Dynamics]) -> np.ndarray:
-    """A filter for each member, at its prior."""
+    """A filter for each member. Its belief is set by `restart`."""
     d = members[0].dimension
     filters = allocate(len(members), filter_type(d))
     for name in ("prior", "dephasing", "leak", "tempering", "rotates"):
         filters[name] = [getattr(member, name) for member in members]
-    filters["one"] = np.eye(d)
-    filters["frame"]["rho"] = filters["prior"][:, None] * np.eye(d)
+    filters["one"] = _identity(d)
     return filters
+
+
+@functools.cache
+def _identity(d: int) -> np.ndarray:
+    return np.eye(d, dtype=complex)
 
 
 def _constants(d: int) -> list[tuple]:
