@@ -1,6 +1,6 @@
 """A replay as an MCAP bag, with the topics and types that the nodes publish."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,9 +12,10 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from qmind_ros.bags.replay import Sink
 from qmind_ros.belief.estimate import Estimate
-from qmind_ros.decision.events import Answer, Event
+from qmind_ros.decision.events import Answer, Decision, Event
 from qmind_ros.errors import QmindError
 from qmind_ros.messages.definitions import own_definitions
+from qmind_ros.messages.packing import pack_belief, pack_decision
 from qmind_ros.messages.results import TOPICS, MessageMaker
 
 NAMESPACE = "/qmind"
@@ -22,7 +23,7 @@ METADATA_VERSION: Final = 8  # Jazzy reads it, as do later releases
 
 
 @contextmanager
-def bag_sink(path: Path, intents: Sequence[str]) -> Iterator[Sink]:
+def bag_sink(path: Path, intents: tuple[str, ...]) -> Iterator[Sink]:
     """`path` becomes a lone file if it ends in .mcap, and otherwise a bag's folder."""
     store = get_typestore(Stores.ROS2_JAZZY)
     for name, text in own_definitions().items():
@@ -39,10 +40,16 @@ def bag_sink(path: Path, intents: Sequence[str]) -> Iterator[Sink]:
         }
 
         def write(estimate: Estimate, events: list[Event]) -> None:
-            messages = [(Estimate, maker.belief(estimate, intents))]
-            for kind, message in [*messages, *((type(e), maker.event(e)) for e in events)]:
-                data = store.serialize_cdr(message, connections[kind].msgtype)
-                writer.write(connections[kind], max(estimate.stamp_ns, 0), data)
+            time_ns = max(estimate.stamp_ns, 0)
+            writer.write(connections[Estimate], time_ns, pack_belief(estimate, intents))
+            for event in events:
+                connection = connections[type(event)]
+                data = (
+                    pack_decision(event)
+                    if type(event) is Decision
+                    else store.serialize_cdr(maker.event(event), connection.msgtype)
+                )
+                writer.write(connection, time_ns, data)
 
         yield write
 
