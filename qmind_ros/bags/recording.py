@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import struct
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -32,8 +31,7 @@ from qmind_ros.sensing.layout import Layout
 if TYPE_CHECKING:
     from qmind_ros.model.task import Task
 
-_pack_position = struct.Struct("3d").pack
-_NO_POSITION = _pack_position(math.nan, math.nan, math.nan)
+_NO_POSITION = (math.nan,) * 3
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ def read_recording(
         source = dataclasses.replace(source, intent=intent)
     with Bag(source) as bag:
         playback = Playback(bag, task.sensing, layout)
-        episodes = _collect(playback)
+        episodes = _collect(playback, len(layout.feature_names))
     warnings = playback.warnings
     if sum(len(each.stamps_ns) == 1 for each in episodes) > max(1, len(episodes) / 2):
         warnings.append(f"{bag.path}: most episodes have one frame. Raise `episode_gap` or `rate`.")
@@ -87,38 +85,29 @@ def read_recording(
     return Recording(bag.path, episodes, warnings, playback.health, start_ns)
 
 
-class _Growing:
-    """An episode's frames as packed numbers, which take a fraction of their objects' memory."""
-
-    __slots__ = ("frame_id", "positions", "stamps", "values")
-
-    def __init__(self) -> None:
-        self.stamps, self.positions, self.values = array("q"), bytearray(), bytearray()
-        self.frame_id = ""
-
-    def episode(self, person: str, number: int) -> Episode:
-        length = len(self.stamps)
-        values = np.frombuffer(self.values).reshape(length, -1)
-        positions = np.frombuffer(self.positions).reshape(length, 3)
-        labels = np.full(length, UNLABELLED, np.int64)
-        stamps = np.array(self.stamps, np.int64)
-        return Episode(person, number, stamps, values, labels, positions, self.frame_id)
-
-
-def _collect(events: Iterable[Event]) -> list[Episode]:
-    growing: dict[int, _Growing] = defaultdict(_Growing)
+def _collect(events: Iterable[Event], width: int) -> list[Episode]:
+    """Frames are kept as packed rows, which take a fraction of their objects' memory."""
+    pack = struct.Struct(f"=q3d{width}d").pack
+    row = np.dtype([("stamp", np.int64), ("position", float, (3,)), ("values", float, (width,))])
+    packed: dict[int, bytearray] = defaultdict(bytearray)
+    frame_ids: dict[int, str] = {}
     episodes = []
     for event in events:
         if type(event) is Frame:
             stamp_ns, _, number, values, _, position, frame_id = event
-            frames = growing[number]
-            frames.stamps.append(stamp_ns)
-            frames.values += values.tobytes()
-            frames.positions += _pack_position(*position) if position else _NO_POSITION
-            frames.frame_id = frame_id or frames.frame_id
+            packed[number] += pack(stamp_ns, *(position or _NO_POSITION), *values)
+            if frame_id:
+                frame_ids[number] = frame_id
         else:
-            episodes.append(growing.pop(event.episode).episode(event.person, event.episode))
+            rows = np.frombuffer(packed.pop(event.episode), row)
+            episodes.append(_episode(event, rows, frame_ids.pop(event.episode, "")))
     return sorted(episodes, key=lambda episode: episode.number)
+
+
+def _episode(end: Event, rows: np.ndarray, frame_id: str) -> Episode:
+    stamps, values, positions = (rows[name].copy() for name in ("stamp", "values", "position"))
+    labels = np.full(len(rows), UNLABELLED, np.int64)
+    return Episode(end.person, end.episode, stamps, values, labels, positions, frame_id)
 
 
 def _intervals(

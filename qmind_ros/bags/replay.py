@@ -15,7 +15,7 @@ from qmind_ros.model.tracker import Tracker
 
 # Each stage takes a run of frames in turn, which keeps its code in the CPU's cache and saves a
 # quarter of the time. Longer runs lose that again to the garbage collector.
-RUN_FRAMES = 64
+RUN_FRAMES = 128
 
 # Takes each belief with the events that it brought, of which the last is its Decision.
 Sink = Callable[[Estimate, list[Event]], None]
@@ -51,12 +51,11 @@ def replay(
 ) -> Tally:
     """Stream the results to `sinks`. No one is there to answer, so every question times out."""
     playback, tally = Playback(bag, model.task.sensing, model.layout), Tally()
-    believe = Tracker(model).update
+    believe = Tracker(model).update_all
     decide = Decider(model.task.decision, model.policy, model.layout.input_names).on_estimate
     frames = iter(playback)
     while run := list(islice(frames, RUN_FRAMES)):
-        estimates = [believe(frame) for frame in run]
-        results = [(estimate, decide(estimate, estimate.stamp_ns)) for estimate in estimates]
+        results = [(estimate, decide(estimate, estimate.stamp_ns)) for estimate in believe(run)]
         for sink in (*sinks, tally.add):
             for estimate, events in results:
                 sink(estimate, events)

@@ -1,8 +1,7 @@
 """What sensing hands to the model."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 SECOND = 10**9
 
@@ -13,7 +12,7 @@ class Frame(NamedTuple):
     stamp_ns: int
     person: str  # empty when the task has no {person}
     episode: int  # counts from 1, over all people
-    values: np.ndarray  # (m,) float64, NaN where missing
+    values: Sequence[float]  # NaN where missing
     missing_inputs: tuple[str, ...] = ()
     position: tuple[float, float, float] | None = None
     position_frame: str = ""

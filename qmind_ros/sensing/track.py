@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isnan
 
-import numpy as np
-
 from qmind_ros.sensing.frames import EpisodeEnd, Event, Frame
 from qmind_ros.sensing.history import History
 from qmind_ros.sensing.readers import Values
@@ -71,16 +69,9 @@ class Track:
             values = previous
         self._steps = steps = self._steps + 1
         self._next_ns, self.emitted_ns = self._anchor_ns + round(steps * timing.period_ns), time_ns
-        array, position = np.array(values, float), _position(values, source.layout.position)
-        frame = (
-            time_ns,
-            self.person,
-            self.episode,
-            array,
-            (),
-            position,
-            frame_id if position else "",
-        )
+        position = _position(values, source.layout.position)
+        frame_id = frame_id if position else ""
+        frame = time_ns, self.person, self.episode, values, (), position, frame_id
         events.append(_new(Frame, frame))
         return True
 
@@ -173,8 +164,7 @@ class Track:
                 frame_id = history.frame_id if position else ""
         if present:
             self.emitted_ns = time_ns
-            array = np.array(row, float)
-            frame = time_ns, self.person, self.episode, array, missing, position, frame_id
+            frame = time_ns, self.person, self.episode, row, missing, position, frame_id
             events.append(_new(Frame, frame))
 
 

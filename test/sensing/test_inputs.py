@@ -200,7 +200,7 @@ def test_scan_with_no_valid_return_is_missing_data(tmp_path, beam):
     rig = Rig(tmp_path, steady(lambda t: scan(t, [1] * 16)), "laser: {topic: /in}")
     frames = rig.play([("/in", 0, scan(0, [beam] * 16)), ("/in", 0.1, scan(0.1, [2] * 17))])
     assert [frame.missing_inputs for frame in frames] == [("laser",), ()]
-    assert frames[1].values.tolist() == [2] * 8
+    assert list(frames[1].values) == [2] * 8
 
 
 def test_zero_quaternion_is_a_missing_orientation(tmp_path):

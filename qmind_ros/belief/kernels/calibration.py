@@ -1,4 +1,4 @@
-"""The last step of a trained model, which makes its confidence match held-out accuracy."""
+"""A trained model's last steps: matching its confidence to held-out accuracy, and measuring it."""
 
 import numpy as np
 
@@ -16,3 +16,11 @@ def calibrate_frames(
             total += out[t, z]
         for z in range(len(base_rates)):
             out[t, z] = (1.0 - floor) * out[t, z] / total + floor * base_rates[z]
+
+
+def measure_entropy(probs: np.ndarray, out: np.ndarray) -> None:
+    """In bits, row by row."""
+    for t in range(len(probs)):
+        out[t] = 0.0
+        for p in probs[t]:
+            out[t] -= p * np.log2(p) if p > 0.0 else 0.0
