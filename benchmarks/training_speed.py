@@ -15,20 +15,20 @@ import numpy as np
 from benchmarks.people_sets import FIRST_STAMP_NS, Episode, PeopleSet, write_bags
 from benchmarks.timing import print_table
 
-INTENTS, FEATURES, FRAMES, RATE, PEOPLE = 6, 12, 60, 20.0, 4
+FEATURES, FRAMES, RATE, PEOPLE = 12, 60, 20.0, 4
 
 
-def simulate(episodes: int) -> PeopleSet:
+def simulate(episodes: int, intents: int = 6) -> PeopleSet:
     """Noisy movements, with one path for each intent."""
     rng, t = np.random.default_rng(0), np.arange(FRAMES)
-    paths = np.cumsum(0.05 * rng.normal(size=(INTENTS, FRAMES, FEATURES)), axis=1)
+    paths = np.cumsum(0.05 * rng.normal(size=(intents, FRAMES, FEATURES)), axis=1)
     members = []
-    for index, intent in enumerate(rng.integers(INTENTS, size=episodes)):
+    for index, intent in enumerate(rng.integers(intents, size=episodes)):
         stamps_ns = FIRST_STAMP_NS + index * 10**10 + (t * 1e9 / RATE).astype(np.int64)
         frames = paths[intent] + np.cumsum(0.1 * rng.normal(size=(FRAMES, FEATURES)), axis=0)
         members.append(Episode(index % PEOPLE, stamps_ns, frames, np.full(FRAMES, intent), t + 1.0))
-    names = [f"n{index}" for index in range(FEATURES)]
-    return PeopleSet(names[:INTENTS], names, RATE, False, members, [])
+    names = [f"n{index}" for index in range(max(intents, FEATURES))]
+    return PeopleSet(names[:intents], names[:FEATURES], RATE, False, members, [])
 
 
 def train(folder: Path, jobs: int) -> tuple[float, float, dict[str, np.ndarray]]:

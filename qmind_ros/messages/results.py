@@ -29,6 +29,7 @@ class MessageMaker:
     def __init__(self, find_type: Callable[[str], Any], floats: Callable[[Any], Any]) -> None:
         self._type = cache(find_type)
         self._floats = floats
+        self._sequences: dict[Any, Any] = {Sequence[float]: floats, Sequence[str]: list}
 
     def header(self, stamp_ns: int, frame: str = "") -> Any:
         sec, nanosec = divmod(int(stamp_ns), 1_000_000_000)
@@ -55,9 +56,8 @@ class MessageMaker:
 
     def event(self, event: Decision | Commitment | Question | Answer) -> Any:
         """The message whose fields have the event's names."""
-        plain: dict[Any, Any] = {Sequence[float]: self._floats, Sequence[str]: list}
         fields = {
-            name: (plain.get(kind) or kind)(getattr(event, name))
+            name: self._sequences.get(kind, kind)(getattr(event, name))
             for name, kind in type(event).__annotations__.items()
             if name != "stamp_ns"
         }

@@ -58,10 +58,11 @@ class History:
         source, covered = self.source, 0
         for columns, stream in self._streams.items():
             behind_ns = time_ns - stream.stamps[-1]
-            if behind_ns <= source.slack_ns:
+            if behind_ns > source.slack_ns:
+                if behind_ns <= source.timeout_ns:
+                    return False
+            elif expect_all:
                 covered += len(columns or source.blank)
-            elif behind_ns <= source.timeout_ns:
-                return False
         return not expect_all or covered >= len(source.blank)
 
     def at(self, time_ns: int) -> tuple[bool, Values | None]:

@@ -42,6 +42,10 @@ def _field_reader(parts: Sequence[Part]) -> Reader:
         else:
             getters += [_part_getter(part) for part in members]
 
+    if len(getters) == 1:
+        (only,) = getters
+        return lambda message: (None, only(message))
+
     def read(message: Any) -> tuple[Columns, Values]:
         values: list[float] = []
         for get in getters:
