@@ -1,6 +1,8 @@
 """Read a person's intent from a robot's sensors: record, label, train, launch."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -25,6 +27,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _collect_garbage_rarely()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="qmind", description=__doc__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -48,3 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+
+
+def _collect_garbage_rarely() -> None:
+    """Searching the libraries' objects for cycles, during imports and at exit, takes 0.6 s."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -73,11 +73,13 @@ def compare(
     traces: dict[str, list[Trace]] = {name: [] for name in names}
 
     def validate(entries: list[tuple[str, int]], stage: Stage) -> dict[str, Showing]:
+        # The Bayes limits are quick. They go last, to fill the cores that finish early.
+        queue = sorted(entries, key=lambda entry: VARIANTS[entry[0]].limit == "bayes")
         jobs = [
             (encoded[VARIANTS[name].encoder], folds.of_episode, fold, name, options)
-            for name, fold in entries
+            for name, fold in queue
         ]
-        for (name, _), trace in zip(entries, workers.compute(_validate, jobs, stage), strict=True):
+        for (name, _), trace in zip(queue, workers.compute(_validate, jobs, stage), strict=True):
             traces[name].append(trace)
         return {name: judge(folds, traces[name], costs) for name in dict(entries)}
 
