@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-MOMENTUM, SMOOTHING = 0.9, 0.99
+from qmind_ros.belief.kernels.jit import compiled
+from qmind_ros.belief.kernels.learning import adam_step
+
 WARM_UP = 0.05  # as a share of the steps
 MOST_GROWTH = 3.0  # of a gradient's norm over the usual, so that one wild batch does little harm
 
@@ -19,7 +21,8 @@ def descend(
 ) -> np.ndarray:
     """θ after `steps` steps. `rate`, and the decoupled weight `decay`, may differ by parameter."""
     theta, mean, square = start.copy(), np.zeros_like(start), np.zeros_like(start)
-    usual_norm = math.inf
+    rates, decays = np.full_like(start, rate), np.full_like(start, decay)
+    take_step, usual_norm = compiled(adam_step), math.inf
     for step in range(1, steps + 1):
         gradient = gradient_at(theta)
         norm = math.sqrt(gradient @ gradient)
@@ -27,11 +30,7 @@ def descend(
             continue
         allowed = min(norm, MOST_GROWTH * usual_norm)
         usual_norm = allowed if usual_norm == math.inf else 0.9 * usual_norm + 0.1 * allowed
-        gradient *= allowed / norm
-        mean += (1 - MOMENTUM) * (gradient - mean)
-        square += (1 - SMOOTHING) * (gradient * gradient - square)
-        unbiased = math.sqrt(1 - SMOOTHING**step) / (1 - MOMENTUM**step)
         progress = step / (steps + 1)
         pace = min(1.0, progress / WARM_UP) * 0.5 * (1 + math.cos(math.pi * progress))
-        theta -= pace * rate * (unbiased * mean / (np.sqrt(square) + 1e-10) + decay * theta)
+        take_step(theta, mean, square, gradient, allowed / norm, rates, decays, pace, step)
     return theta

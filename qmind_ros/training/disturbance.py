@@ -3,6 +3,8 @@
 import numpy as np
 
 from qmind_ros.belief.encoder import ENERGY_ROWS, Encoder
+from qmind_ros.belief.kernels.jit import compiled
+from qmind_ros.belief.kernels.learning import shift_and_scale
 from qmind_ros.belief.sequences import Batch, lengths_of
 
 POSTURE = 0.5  # offset of each value, in its standard deviations
@@ -14,23 +16,22 @@ DROPOUT = 0.15  # the share of hidden units that a window does without
 
 def disturb(batch: Batch, encoder: Encoder, random: np.random.Generator) -> None:
     """Changes the batch's features in place. Raw frames only ever lose an input."""
-    features, lengths = batch.frames, lengths_of(batch.bounds)
     scale = np.ones((len(batch), encoder.width), np.float32)
+    shift = np.zeros_like(scale)
     if encoder.inputs > 1:
         lost = random.integers(round(encoder.inputs / INPUT_LOSS), size=(len(batch), 1))
         scale[lost == encoder.input_of_column] = 0.0
     if encoder.remembers:
         factors, offsets = _other_people(len(batch), encoder, random)
-        moved = features[:, : offsets.shape[1]]
-        moved += np.repeat(offsets, lengths, axis=0) * (moved != 0)  # what is missing stays so
+        shift[:, : offsets.shape[1]] = offsets
         scale[:, : factors.shape[1]] *= factors
-    features *= np.repeat(scale, lengths, axis=0)
+    compiled(shift_and_scale)(batch.frames, batch.bounds, shift, scale)  # what is missing stays so
 
 
 def kept_units(batch: Batch, hidden: int, random: np.random.Generator) -> np.ndarray:
     """(hidden, n) dropout's factor on each unit at each frame."""
     kept = (random.random((hidden, len(batch))) >= DROPOUT) / (1 - DROPOUT)
-    return np.repeat(kept.astype(np.float32), lengths_of(batch.bounds), axis=1)
+    return kept.astype(np.float32).repeat(lengths_of(batch.bounds), axis=1)
 
 
 def _other_people(
