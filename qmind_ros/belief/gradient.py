@@ -9,6 +9,7 @@ from qmind_ros.belief.kernels import passes, records
 from qmind_ros.belief.kernels.jit import compiled
 from qmind_ros.belief.member import Member
 from qmind_ros.belief.sequences import Batch, lengths_of
+from qmind_ros.belief.turns import out_of_turn
 
 TAPE_FRAMES = 256
 
@@ -36,8 +37,9 @@ def differentiate(
     """
     dynamics, features, d = member.dynamics, batch.frames, member.dynamics.dimension
     first_hidden = d + len(dynamics.generators) - 1
-    second_layer = member.second_layer.astype(features.dtype)
-    units = member.first_layer.astype(features.dtype) @ features.T  # a row for each unit
+    first_layer = member.first_layer.astype(features.dtype, copy=False)
+    second_layer = member.second_layer.astype(features.dtype, copy=False)
+    units = out_of_turn(np.matmul, first_layer, features.T)  # a row for each unit
     logits, signals, hidden = units[:d], units[d:first_hidden], units[first_hidden:]
     _tanh_in_place(signals)
     if len(hidden):
@@ -59,7 +61,8 @@ def differentiate(
     stack_bar = np.zeros(dynamics.generators.shape)
     if dynamics.rotates:
         np.matmul(contexts.T, generators_bar, out=stack_bar.reshape(-1, d * d))
-    return loss, Gradient(units @ features, second_layer_bar, stack_bar, *others)
+    first_layer_bar = out_of_turn(np.matmul, units, features)
+    return loss, Gradient(first_layer_bar, second_layer_bar, stack_bar, *others)
 
 
 def _tanh_in_place(x: np.ndarray) -> None:
@@ -84,7 +87,8 @@ def _through_filter(
     )
     contexts = np.empty((n, len(dynamics.generators)))
     generators_bar = np.empty((n, d, d)) if dynamics.rotates else np.zeros((n, d, d))
-    loss = compiled(passes.differentiate_loss, d)(
+    loss = out_of_turn(
+        compiled(passes.differentiate_loss, d),
         records.new_filters([dynamics]),
         np.ascontiguousarray(1j * dynamics.generators),
         readout,

@@ -14,6 +14,7 @@ from qmind_ros.belief.ensemble import Trace
 from qmind_ros.belief.filtering import Filters
 from qmind_ros.belief.member import Member
 from qmind_ros.belief.sequences import first_frames, rows_between
+from qmind_ros.belief.turns import taking_turns
 from qmind_ros.training.disturbance import disturb, kept_units
 from qmind_ros.training.encoded import Encoded
 from qmind_ros.training.options import Variant
@@ -65,7 +66,8 @@ def fit_member(
 
     rate = _by_block(architecture, ENCODED_RATES if variant.encoder else RAW_RATES, USUAL_RATE)
     decay = _by_block(architecture, ENCODED_DECAY if variant.encoder else {})
-    return architecture.member(descend(gradient_at, first, STEPS, rate, decay))
+    with taking_turns():
+        return architecture.member(descend(gradient_at, first, STEPS, rate, decay))
 
 
 def read_episodes(member: Member, data: Encoded, episodes: np.ndarray) -> Trace:
