@@ -1,5 +1,7 @@
 """Choosing a variant on held-out data, and then fitting it to all of the data."""
 
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from threading import Event
 
@@ -24,6 +26,8 @@ LEAST_LEAD = 0.01  # nats a frame: less than this is a tie, however steady
 FIRST_FOLD = Stage("Trying the variants", 0.1, 0.3)
 OTHER_FOLDS = Stage("Comparing on held-out data", 0.3, 0.7)
 ALL_DATA = Stage("Learning from all the data", 0.7, 0.97)
+
+_Entry = tuple[str, int]  # a variant, and the fold that is held out
 
 
 @dataclass(frozen=True)
@@ -72,20 +76,31 @@ def compare(
     encoded = {kind: encode(data, folds.data.bounds, kind) for kind in kinds}
     traces: dict[str, list[Trace]] = {name: [] for name in names}
 
-    def validate(entries: list[tuple[str, int]], stage: Stage) -> dict[str, Showing]:
-        # The Bayes limits are quick. They go last, to fill the cores that finish early.
-        queue = sorted(entries, key=lambda entry: VARIANTS[entry[0]].limit == "bayes")
+    def begin(entries: list[_Entry]) -> Generator[Trace, None, None]:
         jobs = [
             (encoded[VARIANTS[name].encoder], folds.of_episode, fold, name, options)
-            for name, fold in queue
+            for name, fold in entries
         ]
-        for (name, _), trace in zip(queue, workers.compute(_validate, jobs, stage), strict=True):
+        return streams.enter_context(closing(workers.stream(_validate, jobs)))
+
+    def finish(entries: list[_Entry], results: Iterator[Trace], stage: Stage) -> dict[str, Showing]:
+        taken = workers.take(results, len(entries), stage)
+        for (name, _), trace in zip(entries, taken, strict=True):
             traces[name].append(trace)
         return {name: judge(folds, traces[name], costs) for name in dict(entries)}
 
-    first = validate([(name, 0) for name in names], FIRST_FOLD)
-    entries = [(name, fold) for name in _hopeful(first) for fold in range(1, len(folds))]
-    final = validate(entries, OTHER_FOLDS)
+    opening = [(name, 0) for name in names]
+    later = [(name, fold) for name in names for fold in range(1, len(folds))]
+    with ExitStack() as streams:
+        # No core waits for the first fold's verdict, as it is usually the last names that drop out.
+        results = begin(opening + later)
+        first = finish(opening, results, FIRST_FOLD)
+        hopeful = _hopeful(first)
+        wanted = [(name, fold) for name, fold in later if name in hopeful]
+        if wanted != later[: len(wanted)]:
+            results.close()
+            results = begin(wanted)
+        final = finish(wanted, results, OTHER_FOLDS)
     candidates = [as_candidate(n, final if n in final else first, n not in final) for n in names]
     return Comparison(folds, encoded, final, candidates)
 

@@ -2,9 +2,10 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,15 +33,37 @@ class Workers:
     progress: Progress
     jobs: int
     client: Any = None  # of a Dask cluster
-    stopped: threading.Event = field(default_factory=threading.Event)
 
     def compute(
         self, function: Callable[..., Result], jobs: Sequence[tuple], stage: Stage
     ) -> list[Result]:
-        """Numerical jobs. They release the GIL, so threads can share one copy of the data."""
+        with closing(self.stream(function, jobs)) as results:
+            return self.take(results, len(jobs), stage)
+
+    def stream(
+        self, function: Callable[..., Result], jobs: Sequence[tuple]
+    ) -> Generator[Result, None, None]:
+        """The results of numerical jobs, in order. Closing the stream abandons those to come.
+
+        The jobs release the GIL, so threads can share one copy of the data.
+        """
         if self.client:
-            return self._map(_on_one_core, [(function, *job) for job in jobs], stage, "dask")
-        return self._map(function, [(*job, self.stopped) for job in jobs], stage, "threading")
+            yield from self._map(_on_one_core, [(function, *job) for job in jobs], "dask")
+            return
+        abandoned = threading.Event()
+        try:
+            yield from self._map(function, [(*job, abandoned) for job in jobs], "threading")
+        finally:
+            abandoned.set()
+
+    def take(self, results: Iterator[Result], count: int, stage: Stage) -> list[Result]:
+        """The next `count` results, which are the work of that stage."""
+        self.progress(stage.name, stage.start)
+        taken = []
+        for result in islice(results, count):
+            taken.append(result)
+            self.progress(stage.name, stage.start + len(taken) / count * (stage.end - stage.start))
+        return taken
 
     def read(
         self,
@@ -51,23 +74,20 @@ class Workers:
         worth_processes: bool,
     ) -> list[Result]:
         """Jobs that read `paths` in pure Python: on the cluster only if all of it sees them."""
+        backend = "loky" if worth_processes else "sequential"
         if self.client:
             here = _fingerprints(paths)
             if all(there == here for there in self.client.run(_fingerprints, paths).values()):
-                return self._map(function, jobs, stage, "dask")
-        return self._map(function, jobs, stage, "loky" if worth_processes else "sequential")
+                backend = "dask"
+        with closing(self._map(function, jobs, backend)) as results:
+            return self.take(results, len(jobs), stage)
 
-    def _map(self, function: Callable, jobs: Sequence[tuple], stage: Stage, backend: str) -> list:
-        self.progress(stage.name, stage.start)
+    def _map(self, function: Callable, jobs: Sequence[tuple], backend: str) -> Generator:
         width = -1 if backend == "dask" else min(self.jobs, len(jobs))
-        results: list = []
         with joblib.parallel_config(backend, n_jobs=width):
-            parallel = joblib.Parallel(return_as="generator", batch_size=1, pre_dispatch="all")
-            for result in parallel([joblib.delayed(function)(*job) for job in jobs]):
-                results.append(result)
-                done = len(results) / len(jobs)
-                self.progress(stage.name, stage.start + done * (stage.end - stage.start))
-        return results
+            # Jobs are handed out as cores fall free, so that a cluster too takes them in order.
+            parallel = joblib.Parallel(return_as="generator", batch_size=1, pre_dispatch="n_jobs")
+            yield from parallel([joblib.delayed(function)(*job) for job in jobs])
 
 
 @contextmanager
@@ -80,9 +100,7 @@ def open_workers(options: TrainOptions, progress: Progress | None) -> Iterator[W
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "Sending large graph|.*tasks .* (cancelled|not used)")
         client = stack.enter_context(_connect(options.scheduler)) if options.scheduler else None
-        workers = Workers(progress or (lambda *_: None), options.jobs or joblib.cpu_count(), client)
-        stack.callback(workers.stopped.set)
-        yield workers
+        yield Workers(progress or (lambda *_: None), options.jobs or joblib.cpu_count(), client)
 
 
 def _connect(address: str) -> Any:
