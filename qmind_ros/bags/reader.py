@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -230,8 +230,12 @@ def _type_of(channel: Channel) -> str:
 
 def _listed_files(metadata: Path) -> set[str] | None:
     try:
-        text = read_text(metadata, "bag's metadata", MOST_METADATA_BYTES)
-        top = parse_settings(text, str(metadata)).entries()["rosbag2_bagfile_information"]
-        return {Path(item.text()).name for item in top.entries()["relative_file_paths"].items()}
+        return _files_in(read_text(metadata, "bag's metadata", MOST_METADATA_BYTES))
     except (QmindError, KeyError):
         return None
+
+
+@lru_cache(maxsize=128)  # training opens each bag three times, and YAML is slow to parse
+def _files_in(metadata: str) -> set[str]:
+    top = parse_settings(metadata, "metadata.yaml").entries()["rosbag2_bagfile_information"]
+    return {Path(item.text()).name for item in top.entries()["relative_file_paths"].items()}
