@@ -1,18 +1,24 @@
-"""The error that users see."""
+"""The error that users see, and help in wording it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class QmindError(ValueError):
     """Bad input. The message names the cause and the remedy, and is shown without a traceback."""
 
 
-def suggest(name: str, known: Iterable[str], most: int = 12) -> str:
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """Names for a sentence, cut short if there are many."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
     """The remedy for a name that is not among `known`."""
     names = list(known)
     if close := difflib.get_close_matches(name, names, n=1):
         return f"Did you mean '{close[0]}'?"
     if not names:
         return "There are none to choose from."
-    return f"Choose from: {', '.join(names[:most])}{', ...' if len(names) > most else '.'}"
+    return f"Choose from: {listed(names, most=12)}."

@@ -1,7 +1,7 @@
 """Which parameters a filter learns, as one unconstrained vector θ."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Literal
@@ -65,22 +65,22 @@ class Architecture:
         ends = list(accumulate(map(math.prod, self.shapes.values()), initial=0))
         return list(zip(self.shapes, self.shapes.values(), map(slice, ends, ends[1:]), strict=True))
 
-    @cached_property
-    def _own_features(self) -> np.ndarray:
-        """The layer in which each signal is one feature."""
-        return np.eye(self.signals, self.features)
-
     def member(self, theta: np.ndarray) -> Member:
         blocks = self.blocks(theta)
-        return self._member(blocks, self._readout(blocks))
+        member = self._learned(blocks, self._readout(blocks))
+        if self.beta is None or self.limit == "bayes":
+            return member
+        linear, hidden = np.split(member.first_layer, [self.dimension])
+        context = self.beta * np.eye(self.signals, self.features)
+        return replace(member, first_layer=np.concatenate([linear, context, hidden]))
 
     def loss_and_gradient(
         self, theta: np.ndarray, batch: Batch, kept: np.ndarray | None = None
     ) -> tuple[float, np.ndarray]:
         blocks = self.blocks(theta)
         povm = self._readout(blocks)
-        member = self._member(blocks, povm)
-        loss, by = differentiate(member, batch, self.beta is not None, kept)
+        member = self._learned(blocks, povm)
+        loss, by = differentiate(member, batch, self.beta, kept)
 
         d, dynamics, gain = self.dimension, member.dynamics, _gain(blocks)
         gradient = np.empty_like(theta)
@@ -100,13 +100,12 @@ class Architecture:
             out["states"].view(complex)[:] = 2 * povm.gradient(by.readout) @ _factors(blocks)
         return loss, gradient
 
-    def _member(self, blocks: dict[str, np.ndarray], povm: POVM | None) -> Member:
+    def _learned(self, blocks: dict[str, np.ndarray], povm: POVM | None) -> Member:
+        """The member, without the rows of a context that is fixed."""
         d, gain = self.dimension, _gain(blocks)
-        generators, context = hermitian(blocks["generators"]), blocks["context"]
+        generators = hermitian(blocks["generators"])
         if self.limit == "bayes":
             generators = np.zeros((1, d, d), complex)
-        elif self.beta is not None:
-            context = self.beta * self._own_features
         prior = np.exp(blocks["log_prior"] - blocks["log_prior"].max())
         dynamics = Dynamics(
             generators,
@@ -116,7 +115,7 @@ class Architecture:
             tempering=_sigmoid(blocks["logit_tempering"], otherwise=0.0),
             readout=None if povm is None else povm.operators,
         )
-        first_layer = np.concatenate([gain * blocks["linear"], context, blocks["hidden"]])
+        first_layer = np.concatenate([gain * blocks["linear"], blocks["context"], blocks["hidden"]])
         return Member(first_layer, gain * blocks["output"], dynamics)
 
     def _readout(self, blocks: dict[str, np.ndarray]) -> POVM | None:

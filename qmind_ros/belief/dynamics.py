@@ -27,7 +27,7 @@ class Dynamics:
 
     @cached_property
     def rotates(self) -> bool:
-        return bool(self.generators.any())
+        return bool(np.count_nonzero(self.generators))
 
     @property
     def operators(self) -> np.ndarray:

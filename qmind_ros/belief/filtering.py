@@ -15,15 +15,17 @@ class Filters:
     def __init__(self, members: Sequence[Member]) -> None:
         self._dynamics = [member.dynamics for member in members]
         self.dimension, self.outcomes = self._dynamics[0].dimension, self._dynamics[0].outcomes
+        first_layers = np.ascontiguousarray([member.first_layer for member in members], float)
         self._parameters = (
-            np.ascontiguousarray([1j * dynamics.generators for dynamics in self._dynamics]),
+            records.exponents(np.array([dynamics.generators for dynamics in self._dynamics])),
             np.ascontiguousarray([dynamics.operators for dynamics in self._dynamics]),
-            np.ascontiguousarray([member.first_layer for member in members], float),
+            first_layers,
+            _lone_features(first_layers),
             np.ascontiguousarray([member.second_layer for member in members], float),
         )
 
     def start(self) -> "Running":
-        exponents, _, first_layers, _ = self._parameters
+        exponents, _, first_layers, *_ = self._parameters
         contexts = np.zeros(exponents.shape[:2])
         contexts[:, 0] = 1.0
         filters, units = records.new_filters(self._dynamics), np.empty(first_layers.shape[1])
@@ -60,3 +62,10 @@ class Running:
         """`advance` by one frame, on the caller's buffers of one row. False refuses the frame."""
         buffers = features, fresh, probs, coherence, self._no_rhos
         return bound(passes.filter_frames, self._dimension, *self._arrays, *buffers)
+
+
+def _lone_features(first_layers: np.ndarray) -> np.ndarray:
+    """Without this shortcut, the context tanh(β x) of m features would take m² products."""
+    used = first_layers != 0
+    used[:, 0] = True  # so that every feature that is not finite shows in the evidence
+    return np.where(used.sum(axis=2) == 1, used.argmax(axis=2), -1)

@@ -28,19 +28,22 @@ class Gradient(NamedTuple):
 
 
 def differentiate(
-    member: Member, batch: Batch, fixed_context: bool = False, kept: np.ndarray | None = None
+    member: Member, batch: Batch, beta: float | None = None, kept: np.ndarray | None = None
 ) -> tuple[float, Gradient]:
     """The weighted cross-entropy of the batch's labels, and its gradient.
 
     The network is computed in the precision of the batch, and the filter always in float64.
+    With `beta` the context is tanh(β x), and the member's first layer has no rows for it.
     `kept` scales each frame's hidden units, for dropout.
     """
     dynamics, features, d = member.dynamics, batch.frames, member.dynamics.dimension
-    first_hidden = d + len(dynamics.generators) - 1
+    first_hidden = len(member.first_layer) - member.second_layer.shape[1]
     first_layer = member.first_layer.astype(features.dtype, copy=False)
     second_layer = member.second_layer.astype(features.dtype, copy=False)
     units = out_of_turn(np.matmul, first_layer, features.T)  # a row for each unit
     logits, signals, hidden = units[:d], units[d:first_hidden], units[first_hidden:]
+    if beta is not None:
+        signals = np.multiply(features.T[: len(dynamics.generators) - 1], beta, order="C")
     _tanh_in_place(signals)
     if len(hidden):
         gate = (hidden > 0) * (features.dtype.type(1) if kept is None else kept)
@@ -48,13 +51,11 @@ def differentiate(
         logits += second_layer @ hidden
 
     # From here on each row of `units` is overwritten by its derivative.
-    loss, contexts, generators_bar, others = _through_filter(dynamics, units[:first_hidden], batch)
+    loss, contexts, generators_bar, others = _through_filter(dynamics, logits, signals, batch)
     second_layer_bar = logits @ hidden.T
     if len(hidden):
         np.multiply(second_layer.T @ logits, gate, out=hidden)
-    if fixed_context or not len(signals):
-        signals[:] = 0.0
-    else:
+    if first_hidden > d:
         real_generators = unpack_hermitian(dynamics.generators[1:]).reshape(-1, d * d)
         signals[:, :-1] = (1 - signals[:, :-1] ** 2) * (real_generators @ generators_bar[1:].T)
         signals[:, batch.bounds[1:] - 1] = 0.0
@@ -76,10 +77,10 @@ def _tanh_in_place(x: np.ndarray) -> None:
 
 
 def _through_filter(
-    dynamics: Dynamics, units: np.ndarray, batch: Batch
+    dynamics: Dynamics, logits: np.ndarray, signals: np.ndarray, batch: Batch
 ) -> tuple[float, np.ndarray, np.ndarray, tuple]:
     """The loss, each frame's context, and the derivatives by its generator and the constants."""
-    d, n, readout = dynamics.dimension, units.shape[1], dynamics.operators
+    d, n, readout = dynamics.dimension, len(batch.frames), dynamics.operators
     longest = int(lengths_of(batch.bounds).max())
     adjoint, readout_bar = (
         records.allocate(1, records.adjoint_type(d)),
@@ -90,9 +91,10 @@ def _through_filter(
     loss = out_of_turn(
         compiled(passes.differentiate_loss, d),
         records.new_filters([dynamics]),
-        np.ascontiguousarray(1j * dynamics.generators),
+        records.exponents(dynamics.generators),
         readout,
-        units,
+        logits,
+        signals,
         batch.labels,
         batch.weights,
         batch.bounds,

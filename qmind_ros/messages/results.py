@@ -57,7 +57,7 @@ class MessageMaker:
     def event(self, event: Decision | Commitment | Question | Answer) -> Any:
         """The message whose fields have the event's names."""
         fields = {
-            name: self._sequences.get(kind, kind)(getattr(event, name))
+            name: (self._sequences.get(kind) or kind)(getattr(event, name))
             for name, kind in type(event).__annotations__.items()
             if name != "stamp_ns"
         }

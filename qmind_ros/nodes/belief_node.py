@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from std_srvs.srv import Trigger
 
+from qmind_ros.errors import listed
 from qmind_ros.messages.packing import pack_belief
 from qmind_ros.model.model import Model
 from qmind_ros.model.tracker import Tracker
 from qmind_ros.msg import Belief, EpisodeEnd
 from qmind_ros.nodes.decoding import decoder
-from qmind_ros.nodes.diagnostics import OK, WARN, Report, Stopwatch, listed
+from qmind_ros.nodes.diagnostics import OK, WARN, Report, Stopwatch
 from qmind_ros.nodes.input_reports import InputReports
 from qmind_ros.nodes.inputs import INPUT_OPTIONS, Inputs, check_patterns
 from qmind_ros.nodes.managed import MODEL_OPTIONS, ModelNode

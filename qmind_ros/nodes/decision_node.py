@@ -8,12 +8,12 @@ from typing import Any
 import qmind_ros.msg as msg
 from qmind_ros.decision.decider import Decider
 from qmind_ros.decision.events import OPEN, STALE, Answer, Commitment, Decision, Event
-from qmind_ros.errors import QmindError
+from qmind_ros.errors import QmindError, listed
 from qmind_ros.messages.packing import pack_decision
 from qmind_ros.messages.results import read_estimate, read_event
 from qmind_ros.model.model import Model
 from qmind_ros.nodes.decoding import decoder
-from qmind_ros.nodes.diagnostics import ERROR, OK, WARN, Report, Stopwatch, listed
+from qmind_ros.nodes.diagnostics import ERROR, OK, WARN, Report, Stopwatch
 from qmind_ros.nodes.hri_intents import IntentOutput
 from qmind_ros.nodes.managed import MODEL_OPTIONS, ModelNode
 from qmind_ros.nodes.parameters import Option

@@ -1,6 +1,6 @@
 """A node's reports on /diagnostics, once a second. Each problem is logged too, when it begins."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -82,10 +82,6 @@ class Stopwatch:
         if overloaded:
             return Report("updates", WARN, "Near the limit of one core. Lower the rates.", values)
         return Report("updates", OK, "Keeping up.", values)
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
 
 
 def _text(value: object) -> str:

@@ -11,9 +11,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from qmind_ros.errors import QmindError
+from qmind_ros.errors import QmindError, listed
 from qmind_ros.nodes.decoding import decoder
-from qmind_ros.nodes.diagnostics import listed
 from qmind_ros.nodes.parameters import Option, Parameters
 from qmind_ros.nodes.runtime import message_class
 from qmind_ros.sensing.names import PERSON, person_in

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qmind_ros.errors import QmindError
+from qmind_ros.errors import QmindError, listed
 from qmind_ros.training.dataset import Dataset
 
 FEW_EXAMPLES = 5
-MOST_NAMED = 6
 
 
 def check_data(data: Dataset, feature_names: Sequence[str]) -> list[str]:
@@ -22,7 +21,7 @@ def check_data(data: Dataset, feature_names: Sequence[str]) -> list[str]:
         elif samples.min() == samples.max():
             constant.append(name)
     notes = [
-        f"{problem} in every labelled frame, and so no evidence: {_some(names)}."
+        f"{problem} in every labelled frame, and so no evidence: {listed(names)}."
         for problem, names in (("Missing", missing), ("Constant", constant))
         if names
     ]
@@ -33,9 +32,4 @@ def check_data(data: Dataset, feature_names: Sequence[str]) -> list[str]:
         )
     counts = zip(data.intents, data.examples, strict=True)
     few = [f"{z} ({n})" for z, n in counts if n < FEW_EXAMPLES]
-    return notes + [f"Few examples of {_some(few)}. Record ten or more of each."] * bool(few)
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + more
+    return notes + [f"Few examples of {listed(few)}. Record ten or more of each."] * bool(few)

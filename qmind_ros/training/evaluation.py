@@ -6,13 +6,12 @@ import numpy as np
 
 from qmind_ros.bags.recording import Recording, read_recording
 from qmind_ros.bags.source import BagLike
-from qmind_ros.errors import QmindError
+from qmind_ros.errors import QmindError, listed
 from qmind_ros.model.model import Model
 from qmind_ros.training.report.assessment import Assessment, assess
 from qmind_ros.training.workers import Progress
 
 UNFAMILIAR_SHARE = 0.1  # of a feature's values, before it is worth a note
-MOST_NAMED = 6
 
 
 def evaluate(
@@ -40,9 +39,8 @@ def _note_unfamiliar(model: Model, recordings: list[Recording]) -> list[str]:
     unfamiliar = np.flatnonzero(outside > UNFAMILIAR_SHARE * frames)
     if not len(unfamiliar):
         return []
-    names = [model.layout.feature_names[index] for index in unfamiliar[:MOST_NAMED]]
-    more = ", ..." if len(unfamiliar) > MOST_NAMED else "."
+    names = [model.layout.feature_names[index] for index in unfamiliar]
     return [
-        f"Often far outside the training data: {', '.join(names)}{more} "
+        f"Often far outside the training data: {listed(names)}. "
         "Check the units and the sensor's place, or train on bags like these."
     ]

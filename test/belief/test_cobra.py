@@ -185,3 +185,10 @@ def test_the_same_seed_gives_the_same_fit():
     first, again, other = (COBRA(2, 2, steps=9, batch=8, seed=s).fit(*data) for s in (1, 1, 2))
     assert np.array_equal(first.theta, again.theta)
     assert not np.array_equal(first.theta, other.theta)
+
+
+def test_a_feature_with_no_weight_is_still_refused_if_it_is_not_finite():
+    H, W = np.zeros((3, 2, 2)), [[1.0, 0.0], [-1.0, 0.0]]
+    belief = COBRA.from_parameters(H, W, b=[0, 0], prior=[0.5, 0.5], g=0.5, beta=0.0).start()
+    with pytest.raises(ValueError, match="must be finite"):
+        belief.update([1.0, np.nan])

@@ -1,7 +1,5 @@
 """`update`, backwards. `bar` holds the loss's derivatives, such that dL = Re tr(X̄† dX)."""
 
-import math
-
 import numpy as np
 
 from qmind_ros.belief.kernels.exponential import differentiate_exponential
@@ -50,9 +48,9 @@ def _reverse_coherences(f: Record, frame: Record, bar: Record) -> None:
     """Fills S̄ off the diagonal, and bar.gain with the derivative by log(gain)."""
     kept, kept_bar = (1.0 - f.leak) * (1.0 - f.dephasing), 0.0
     for i in range(len(frame.gain)):
-        f.amplitude[i], bar.gain[i] = math.sqrt(frame.gain[i]), 0.0
+        bar.gain[i] = 0.0
         for j in range(i):
-            scale, entry = f.amplitude[i] * f.amplitude[j], frame.measured[i, j]
+            scale, entry = frame.amplitude[i] * frame.amplitude[j], frame.measured[i, j]
             # Rounding leaves ρ̄ a little short of Hermitian, so both halves are read.
             real = 0.5 * scale * (bar.rho[i, j].real + bar.rho[j, i].real)
             imag = 0.5 * scale * (bar.rho[i, j].imag - bar.rho[j, i].imag)

@@ -1,4 +1,4 @@
-"""One frame through a `Network`."""
+"""One frame through a member's network."""
 
 import functools
 import math
@@ -10,13 +10,15 @@ from qmind_ros.belief.kernels.jit import kernel
 
 @kernel
 def weigh_evidence(
-    first_layer: np.ndarray, second_layer: np.ndarray, features: np.ndarray, units: np.ndarray
+    network: tuple[np.ndarray, ...], features: np.ndarray, units: np.ndarray
 ) -> bool:
     """Fills `units` with the logits, the context before its tanh, and the hidden layer."""
+    first_layer, lone_features, second_layer = network
     d, first_hidden = len(second_layer), len(units) - second_layer.shape[1]
     total = 0.0
     for j in range(len(units)):
-        value = _dot(first_layer[j], features)
+        k = lone_features[j]
+        value = _dot(first_layer[j], features) if k < 0 else first_layer[j, k] * features[k]
         total += value
         units[j] = 0.0 if j >= first_hidden and value < 0.0 else value
     if first_hidden < len(units):

@@ -22,6 +22,7 @@ def filter_frames(
     exponents: np.ndarray,  # (members, c, d, d)
     readouts: np.ndarray,  # (members, K or 0, d, d)
     first_layers: np.ndarray,  # (members, units, F)
+    lone_features: np.ndarray,  # (members, units): the only feature that a unit reads, or −1
     second_layers: np.ndarray,  # (members, d, hidden)
     units: np.ndarray,  # (units,): scratch space
     features: np.ndarray,  # (n, F)
@@ -35,8 +36,9 @@ def filter_frames(
     for member in range(len(filters)):
         f, context = filters[member], contexts[member]
         rho, d = f.frame.rho, len(f.prior)
+        network = first_layers[member], lone_features[member], second_layers[member]
         for t in range(len(features)):
-            if not weigh_evidence(first_layers[member], second_layers[member], features[t], units):
+            if not weigh_evidence(network, features[t], units):
                 return False
             if fresh[t]:
                 restart(f, rho)
@@ -58,7 +60,8 @@ def differentiate_loss(
     filters: np.ndarray,  # (1,)
     exponents: np.ndarray,  # (c, d, d)
     readout: np.ndarray,  # (K or 0, d, d)
-    units: np.ndarray,  # (d + c − 1, n): the logits, replaced by their derivatives; the signals
+    logits: np.ndarray,  # (d, n), replaced by their derivatives
+    signals: np.ndarray,  # (c − 1, n)
     labels: np.ndarray,  # (n,)
     weights: np.ndarray,  # (n,): zero where a frame adds no loss
     bounds: np.ndarray,
@@ -86,7 +89,7 @@ def differentiate_loss(
             assign(tape[0].rho, (1.0, checkpoints[index]))
             for k in range(count):
                 t = first + k
-                _gather(units, t, t == bounds[s], f.logits, contexts[t])
+                _gather(logits, signals, t, t == bounds[s], f.logits, contexts[t])
                 update(f, exponents, f.logits, contexts[t], tape[k].rho, tape[k + 1])
             if visit < last_block:
                 assign(checkpoints[index + 1], (1.0, tape[count].rho))
@@ -101,7 +104,7 @@ def differentiate_loss(
                     )
                 reverse_update(f, tape[k].rho, frame, bar, generators_bar[t])
                 for z in range(len(bar.logits)):
-                    units[z, t] = bar.logits[z]
+                    logits[z, t] = bar.logits[z]
         for i in range(len(bar.prior)):
             bar.prior[i] += bar.rho[i, i].real
     return loss
@@ -109,11 +112,16 @@ def differentiate_loss(
 
 @kernel
 def _gather(
-    units: np.ndarray, t: int, fresh: bool, logits: np.ndarray, context: np.ndarray
+    logits: np.ndarray,
+    signals: np.ndarray,
+    t: int,
+    fresh: bool,
+    own: np.ndarray,
+    context: np.ndarray,
 ) -> None:
     """Frame t's logits, and its context: a one for H_0, then the last frame's signals."""
-    for z in range(len(logits)):
-        logits[z] = units[z, t]
+    for z in range(len(own)):
+        own[z] = logits[z, t]
     context[0] = 1.0
     for k in range(1, len(context)):
-        context[k] = 0.0 if fresh else units[len(logits) + k - 1, t - 1]
+        context[k] = 0.0 if fresh else signals[k - 1, t - 1]

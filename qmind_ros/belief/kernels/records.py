@@ -23,6 +23,7 @@ def frame_type(d: int) -> np.dtype:
         "population",  # s = diag(S)
         "log_population",
         "gain",  # s^(−λ) / Σ s^(1−λ), which tempers and normalises s
+        "amplitude",  # √gain
     ]
     return _padded(
         [
@@ -42,7 +43,6 @@ def filter_type(d: int) -> np.dtype:
             ("one", complex, (d, d)),
             ("scratch", complex, (d, d)),
             ("logits", float, (d,)),
-            ("amplitude", float, (d,)),
             *_constants(d),
             ("rotates", bool),
         ]
@@ -67,6 +67,12 @@ def allocate(count: int, kind: np.dtype) -> np.ndarray:
     """Zeroed records that start on a cache line, so that no vector load straddles two."""
     memory = np.zeros(count * kind.itemsize + _CACHE_LINE, np.uint8)
     return np.ndarray(count, kind, memory, offset=-memory.ctypes.data % _CACHE_LINE)
+
+
+def exponents(generators: np.ndarray) -> np.ndarray:
+    """i H_k, as the kernels take them."""
+    memory = allocate(generators.size, np.dtype(complex))
+    return np.multiply(generators, 1j, out=memory.reshape(generators.shape))
 
 
 def new_filters(members: Sequence[Dynamics]) -> np.ndarray:

@@ -89,9 +89,9 @@ def _relax_coherences(f: Record, frame: Record) -> None:
     """ρ_ij = (1 − h)(1 − g) √(gain_i gain_j) S_ij, mirrored so that ρ is exactly Hermitian"""
     kept = (1.0 - f.leak) * (1.0 - f.dephasing)
     for i in range(len(frame.gain)):
-        f.amplitude[i] = math.sqrt(frame.gain[i])
+        frame.amplitude[i] = math.sqrt(frame.gain[i])
         for j in range(i):
-            scale, entry = kept * f.amplitude[i] * f.amplitude[j], frame.measured[i, j]
+            scale, entry = kept * frame.amplitude[i] * frame.amplitude[j], frame.measured[i, j]
             frame.rho[i, j] = complex(scale * entry.real, scale * entry.imag)
             frame.rho[j, i] = complex(scale * entry.real, -scale * entry.imag)
 

@@ -13,6 +13,7 @@ from qmind_ros.belief.ensemble import Trace
 from qmind_ros.decision.episodes import HeldOut
 from qmind_ros.decision.rehearsal import rehearse
 from qmind_ros.decision.spec import ASK
+from qmind_ros.errors import listed
 from qmind_ros.model.model import Model
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.training.candidates import ENOUGH_BAGS
@@ -102,7 +103,7 @@ class Assessment:
             )
         missed = np.flatnonzero((shares > 0) & (confusion(self.frames).diagonal() < RARELY_FOUND))
         if len(missed):
-            names = ", ".join(self.model.task.intents[index] for index in missed)
+            names = listed([self.model.task.intents[index] for index in missed], most=12)
             notes.append(
                 f"Rarely recognised, whatever the mean scores say: {names}. Record more examples, "
                 "or add an input that shows them."
