@@ -1,14 +1,17 @@
 """`qmind train` on one core and on two, and on ten times the frames.
 
-python -m benchmarks.training_speed
+python -m benchmarks.training_speed            on simulated bags
+python -m benchmarks.training_speed FOLDER...  on sets that `people_accuracy` wrote as bags
 """
 
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,9 +34,14 @@ def simulate(episodes: int, intents: int = 6) -> PeopleSet:
     return PeopleSet(names[:intents], names[:FEATURES], RATE, False, members, [])
 
 
-def train(folder: Path, jobs: int) -> tuple[float, float, dict[str, np.ndarray]]:
-    """Seconds on the clock, peak megabytes, and the model."""
-    model = folder / "model.npz"
+class Run(NamedTuple):
+    seconds: float  # on the clock
+    megabytes: float  # at the peak
+    model: dict[str, np.ndarray]
+
+
+def train(folder: Path, jobs: int) -> Run:
+    model = folder / "timed.npz"
     words = ["train", folder / "train", "--task", folder / "task.yaml", "--out", model]
     start = time.perf_counter()
     process = subprocess.Popen(
@@ -44,10 +52,22 @@ def train(folder: Path, jobs: int) -> tuple[float, float, dict[str, np.ndarray]]
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("qmind train failed.")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024, dict(np.load(model))
+    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, dict(np.load(model)))
 
 
-def main() -> None:
+def speed_up(one: Run, two: Run) -> str:
+    same = all(np.array_equal(array, two.model[name]) for name, array in one.model.items())
+    return f"{one.seconds / two.seconds:.2f}×{'' if same else ', and ANOTHER model'}"
+
+
+def on_given_sets(folders: list[Path]) -> Iterator[list[str]]:
+    """Their kernels are cached already, by the run that wrote them."""
+    for folder in folders:
+        one, two = train(folder, jobs=1), train(folder, jobs=2)
+        yield [folder.name, f"{one.seconds:.1f} s", f"{two.seconds:.1f} s", speed_up(one, two)]
+
+
+def on_simulated_sets() -> None:
     with TemporaryDirectory() as scratch:
         usual, large = Path(scratch, "usual"), Path(scratch, "large")
         write_bags(simulate(400), usual)
@@ -60,15 +80,15 @@ def main() -> None:
         }
     print_table(
         ["`qmind train`", "Time", "Peak memory"],
-        ([name, f"{seconds:.1f} s", f"{peak:.0f} MB"] for name, (seconds, peak, _) in runs.items()),
+        ([name, f"{run.seconds:.1f} s", f"{run.megabytes:.0f} MB"] for name, run in runs.items()),
     )
     one, two, ten = runs.values()
-    same = all(np.array_equal(array, two[2][name]) for name, array in one[2].items())
-    print(
-        f"\nTwo cores: {one[0] / two[0]:.2f}× one, and {'the same' if same else 'ANOTHER'} model."
-    )
-    print(f"Ten times the frames: {ten[0] / two[0]:.1f}× the time.")
+    print(f"\nTwo cores, to one: {speed_up(one, two)}.")
+    print(f"Ten times the frames: {ten.seconds / two.seconds:.1f}× the time.")
 
 
 if __name__ == "__main__":
-    main()
+    if given := list(map(Path, sys.argv[1:])):
+        print_table(["Set", "One core", "Two cores", "Speed-up"], on_given_sets(given))
+    else:
+        on_simulated_sets()

@@ -1,6 +1,8 @@
 """The same model on one core, on two, and on a real Dask cluster on loopback."""
 
+import queue
 import socket
+import time
 
 import numpy as np
 import pytest
@@ -47,6 +49,25 @@ def test_progress_rises_to_one_and_can_cancel(bags):
 
     with pytest.raises(InterruptedError):
         weights(bags, cancel)
+
+
+def test_closing_a_stream_stops_its_running_jobs_and_starts_no_more():
+    started, told_to_stop = [], queue.Queue()
+
+    def job(number, abandoned):
+        started.append(number)
+        if number:
+            told_to_stop.put(abandoned.wait(30))
+        return number
+
+    with workers.open_workers(TrainOptions(jobs=2), None) as pool:
+        results = pool.stream(job, [(number,) for number in range(20)])
+        assert next(results) == 0
+        while len(started) < 2:
+            time.sleep(0.01)
+        results.close()
+    assert told_to_stop.get(timeout=30)
+    assert len(started) <= 3
 
 
 @pytest.mark.filterwarnings("ignore")
