@@ -27,7 +27,7 @@ from support.sensing import task_text, task_with, times
 from qmind_ros.bags.recording import read_recording
 from qmind_ros.bags.survey import survey_layout
 
-MESSAGES = 6000
+MESSAGES = 30_000  # so many that opening the bag does not count
 REPEATS = 5
 JOINTS = [f"joint_{number}" for number in range(7)]
 

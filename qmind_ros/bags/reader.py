@@ -28,6 +28,7 @@ from qmind_ros.sensing.layout import TF_TYPE
 from qmind_ros.settings import parse_settings
 
 MOST_METADATA_BYTES = 16 * 2**20
+_RUN_BYTES = 2**13  # decoded at a time, which keeps that code in the CPU's cache
 _RENAMED_TYPES = {"tf/msg/tfMessage": TF_TYPE}
 _UNREADABLE = (SerdeError, AttributeError, IndexError, TypeError, struct.error, *DAMAGE)
 
@@ -190,14 +191,18 @@ class Bag:
 
     def _decode(self, file: Storage, plan: dict[int, tuple[str, _Decoder]]) -> Iterator[Message]:
         unreadable: Counter[str] = Counter()
+        run, run_bytes = list[Message](), 0
         for received_ns, number, data in file.records(plan):
             topic, decode = plan[number]
             try:
-                message = decode(data)
+                run.append((topic, received_ns, decode(data)))
+                run_bytes += len(data)
             except _UNREADABLE:
                 unreadable[topic] += 1
-                continue
-            yield topic, received_ns, message
+            if run_bytes > _RUN_BYTES:
+                yield from run
+                run, run_bytes = [], 0
+        yield from run
         for topic, count in unreadable.items():
             self.warnings.append(
                 f"{self.path}: {count:,} messages on {topic} are damaged or do not fit the "

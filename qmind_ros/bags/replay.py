@@ -13,8 +13,7 @@ from qmind_ros.decision.events import OPEN, Commitment, Event, Question
 from qmind_ros.model.model import Model
 from qmind_ros.model.tracker import Tracker
 
-# Each stage takes a run of frames in turn, which keeps its code in the CPU's cache and saves a
-# quarter of the time. Longer runs lose that again to the garbage collector.
+# Each stage takes a run of frames in turn, which keeps its code in the CPU's cache.
 RUN_FRAMES = 128
 
 # Takes each belief with the events that it brought, of which the last is its Decision.

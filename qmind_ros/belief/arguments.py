@@ -19,7 +19,7 @@ def as_features(x: Sequences, width: int) -> tuple[np.ndarray, np.ndarray]:
     else:
         parts = [np.asarray(sequence, float) for sequence in x]
         lengths = np.array([len(part) if part.ndim == 2 else 0 for part in parts])
-    if not 0 < np.count_nonzero(lengths) == len(lengths) or any(p.shape[1] != width for p in parts):
+    if not len(lengths) or not lengths.all() or any(part.shape[1] != width for part in parts):
         raise ValueError(problem)
     bounds = bounds_of(lengths)
     features = np.empty((bounds[-1], width + 1))

@@ -55,7 +55,7 @@ def differentiate(
     second_layer_bar = logits @ hidden.T
     if len(hidden):
         np.multiply(second_layer.T @ logits, gate, out=hidden)
-    if first_hidden > d:
+    if beta is None and len(signals):
         real_generators = unpack_hermitian(dynamics.generators[1:]).reshape(-1, d * d)
         signals[:, :-1] = (1 - signals[:, :-1] ** 2) * (real_generators @ generators_bar[1:].T)
         signals[:, batch.bounds[1:] - 1] = 0.0
@@ -73,19 +73,20 @@ def _tanh_in_place(x: np.ndarray) -> None:
     # In float64, numpy's tanh takes twice as long as this.
     np.minimum(x, 20.0, out=x)
     np.exp(np.add(x, x, out=x), out=x)
-    np.divide(x - 1.0, np.add(x, 1.0, out=x), out=x)
+    np.divide(x - 1.0, x + 1.0, out=x)
 
 
 def _through_filter(
     dynamics: Dynamics, logits: np.ndarray, signals: np.ndarray, batch: Batch
 ) -> tuple[float, np.ndarray, np.ndarray, tuple]:
-    """The loss, each frame's context, and the derivatives by its generator and the constants."""
+    """The loss, each frame's context, and the derivatives by its generator and the constants.
+
+    The logits are replaced by their derivatives.
+    """
     d, n, readout = dynamics.dimension, len(batch.frames), dynamics.operators
     longest = int(lengths_of(batch.bounds).max())
-    adjoint, readout_bar = (
-        records.allocate(1, records.adjoint_type(d)),
-        np.zeros(readout.shape, complex),
-    )
+    adjoint = records.allocate(1, records.adjoint_type(d))
+    readout_bar = np.zeros(readout.shape, complex)
     contexts = np.empty((n, len(dynamics.generators)))
     generators_bar = np.empty((n, d, d)) if dynamics.rotates else np.zeros((n, d, d))
     loss = out_of_turn(

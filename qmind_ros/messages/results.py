@@ -1,4 +1,4 @@
-"""Estimates and decision events as ROS messages, and back, for rclpy and rosbags types alike."""
+"""Decision events as ROS messages, and all results back, for rclpy and rosbags types alike."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -28,7 +28,6 @@ class MessageMaker:
 
     def __init__(self, find_type: Callable[[str], Any], floats: Callable[[Any], Any]) -> None:
         self._type = cache(find_type)
-        self._floats = floats
         self._sequences: dict[Any, Any] = {Sequence[float]: floats, Sequence[str]: list}
 
     def header(self, stamp_ns: int, frame: str = "") -> Any:
@@ -36,26 +35,9 @@ class MessageMaker:
         stamp = self._type("builtin_interfaces/msg/Time")(sec=sec, nanosec=nanosec)
         return self._type("std_msgs/msg/Header")(stamp=stamp, frame_id=frame)
 
-    def belief(self, estimate: Estimate, intents: Sequence[str]) -> Any:
-        # rclpy aborts the process on an int or a numpy scalar in a float field.
-        x, y, z = map(float, estimate.position or (0, 0, 0))
-        return self._type("qmind_ros/msg/Belief")(
-            header=self.header(estimate.stamp_ns, estimate.position_frame),
-            person=estimate.person,
-            episode=int(estimate.episode),
-            elapsed=float(estimate.elapsed),
-            intents=list(intents),
-            probabilities=self._floats(estimate.probabilities),
-            coherence=float(estimate.coherence),
-            entropy=float(estimate.entropy),
-            missing_inputs=list(estimate.missing_inputs),
-            episode_ended=bool(estimate.episode_ended),
-            has_position=estimate.position is not None,
-            position=self._type("geometry_msgs/msg/Point")(x=x, y=y, z=z),
-        )
-
     def event(self, event: Decision | Commitment | Question | Answer) -> Any:
         """The message whose fields have the event's names."""
+        # rclpy aborts the process on an int or a numpy scalar in a float field.
         fields = {
             name: (self._sequences.get(kind) or kind)(getattr(event, name))
             for name, kind in type(event).__annotations__.items()

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from support.beliefs import belief_message
 
 from qmind_ros.belief.estimate import Estimate
 from qmind_ros.decision.events import Answer, Commitment, Decision, Question
@@ -32,10 +33,6 @@ def store():
     return store
 
 
-def make(maker, result):
-    return maker.belief(result, ["a", "b"]) if isinstance(result, Estimate) else maker.event(result)
-
-
 def read(kind, message):
     return read_estimate(message) if kind is Estimate else read_event(kind, message)
 
@@ -43,8 +40,11 @@ def read(kind, message):
 @pytest.mark.parametrize("result", [ESTIMATE, ESTIMATE._replace(position=None), *EVENTS])
 def test_rclpy_and_rosbags_read_each_others_results(store, result):
     name = TOPICS[type(result)][1]
-    from_node = serialize_message(make(MESSAGES, result))
-    from_bag = store.serialize_cdr(make(MessageMaker(store.types.get, np.array), result), name)
+    if isinstance(result, Estimate):
+        from_node = from_bag = pack_belief(result, ("a", "b"))
+    else:
+        from_node = serialize_message(MESSAGES.event(result))
+        from_bag = store.serialize_cdr(MessageMaker(store.types.get, np.array).event(result), name)
     assert read(type(result), store.deserialize_cdr(from_node, name)) == result
     assert read(type(result), deserialize_message(bytes(from_bag), message_class(name))) == result
 
@@ -53,9 +53,8 @@ def test_rclpy_and_rosbags_read_each_others_results(store, result):
 def test_an_int_or_a_numpy_scalar_in_a_float_field_is_published(number):
     estimate = Estimate(np.int64(5), "", np.int64(2), number, np.array([number]), number, number)
     commitment = Commitment(5, "", np.int64(2), number, "go", np.True_, confidence=number)
-    for result in (estimate._replace(position=(number,) * 3), commitment):
-        message = make(MESSAGES, result)
-        assert deserialize_message(serialize_message(message), type(message)).elapsed == 1.0
+    message = MESSAGES.event(commitment)
+    assert deserialize_message(serialize_message(message), type(message)).elapsed == 1.0
     packed = pack_belief(estimate._replace(position=(number,) * 3), ("a",))
     assert deserialize_message(packed, message_class("qmind_ros/msg/Belief")).position.z == 1.0
 
@@ -72,7 +71,7 @@ def test_a_packed_belief_is_what_the_generated_class_gives(data, table):
     fields += [st.lists(names, max_size=3).map(tuple), st.booleans()]
     fields += [st.none() | st.tuples(numbers, numbers, numbers), names]
     estimate = Estimate(*map(data.draw, fields))
-    message = MESSAGES.belief(estimate, table)
+    message = belief_message(estimate, table)
     assert deserialize_message(pack_belief(estimate, tuple(table)), type(message)) == message
 
 

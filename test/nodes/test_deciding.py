@@ -5,12 +5,13 @@ import signal
 
 import pytest
 from qmind_ros.msg import Answer, Belief, Commitment, Decision, Question
+from support.beliefs import belief_message
 from support.interfaces import provide
 from support.live import Hand, Reports, SimulatedTime, point
 
 from qmind_ros.belief.estimate import Estimate
 from qmind_ros.nodes.diagnostics import ERROR
-from qmind_ros.nodes.runtime import LATCHED, MESSAGES, message_class
+from qmind_ros.nodes.runtime import LATCHED, message_class
 
 PATIENT = "asking: {timeout: 1.0, most_asks: 1}\nfallback: go_ahead\nactions:"
 
@@ -119,7 +120,7 @@ def test_costs_change_while_running_and_foreign_beliefs_are_refused(ros, small):
 
     def publish(intents):
         now_ns = ros.node.get_clock().now().nanoseconds
-        beliefs.publish(MESSAGES.belief(Estimate(now_ns, "", 1, 0.0, [0.5, 0.25, 0.25]), intents))
+        beliefs.publish(belief_message(Estimate(now_ns, "", 1, 0.0, [0.5, 0.25, 0.25]), intents))
 
     def decide():
         decisions.clear()
