@@ -52,6 +52,15 @@ def mixed(count: int) -> Messages:
             yield "/hand", t + 0.003, bags.pose(t + 0.003, math.sin(t))
 
 
+def body(count: int, links: int = 20) -> Messages:
+    """One face among a robot's other moving links, all in each message."""
+    for t in times(0, count / 20, 20):
+        others = [
+            bags.transform(t, f"link_{n}", f"link_{n + 1}", math.sin(t)) for n in range(links)
+        ]
+        yield "/tf", t, bags.tf(bags.transform(t, "base", "face_0", math.sin(t)), *others)
+
+
 def faces(count: int, people: int = 2) -> Messages:
     yield "/tf_static", 0, bags.tf(bags.transform(0, "base", "camera", z=1))
     for t in times(0, count / people / 20, 20):
@@ -62,10 +71,11 @@ def faces(count: int, people: int = 2) -> Messages:
 ARM, HAND = "arm: {topic: /joints}", "hand: {topic: /hand}"
 FACE = 'face: {tf: [base, "face_{person}"]}'
 CASES = {
-    "JointState of 7 at 20 Hz": (joints, ARM),
-    "PoseStamped at 19.9 Hz": (poses, HAND),
-    "JointState at 100 Hz and PoseStamped at 20 Hz": (mixed, f"{ARM}, {HAND}"),
-    "TF of two faces at 20 Hz": (faces, FACE),
+    "JointState of 7 at 20 Hz": (joints, MESSAGES, ARM),
+    "PoseStamped at 19.9 Hz": (poses, MESSAGES, HAND),
+    "JointState at 100 Hz and PoseStamped at 20 Hz": (mixed, MESSAGES, f"{ARM}, {HAND}"),
+    "TF of two faces at 20 Hz": (faces, MESSAGES, FACE),
+    "TF of one face among 21 links": (body, MESSAGES // 5, FACE),
 }
 
 
@@ -100,13 +110,13 @@ def print_ratios(folder: Path) -> None:
         "| Input | Storage | rosbags, µs a message | Bag to frames, µs | Ratio |\n"
         "|---|---|---|---|---|"
     )
-    for name, (messages, inputs) in CASES.items():
+    for name, (messages, count, inputs) in CASES.items():
         for storage in ("mcap", "sqlite3"):
             path = bags.write_bag(
-                folder / f"{messages.__name__}_{storage}", messages(MESSAGES), storage
+                folder / f"{messages.__name__}_{storage}", messages(count), storage
             )
             bare, ours = (
-                1e6 * t / MESSAGES for t in best_times(bare_loop(path), to_frames(path, inputs))
+                1e6 * t / count for t in best_times(bare_loop(path), to_frames(path, inputs))
             )
             print(f"| {name} | {storage} | {bare:.1f} | {ours:.1f} | {ours / bare:.2f} |")
 

@@ -1,6 +1,7 @@
 """Playing a bag through a Framer, exactly as the belief node would see it."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from qmind_ros.bags.reader import Bag, Message
 from qmind_ros.errors import QmindError, suggest
@@ -14,6 +15,7 @@ from qmind_ros.sensing.spec import InputSpec, SensingSpec
 LABEL_TYPE = "qmind_ros/msg/Label"
 EPISODE_END_TYPE = "qmind_ros/msg/EpisodeEnd"
 OTHER_CLOCK_NS = 5 * SECOND  # stamps this far from receive times are taken to be on another clock
+RUN_EVENTS = 64  # made at a time, which keeps that code in the CPU's cache
 
 
 def clock_offset(stamp_ns: int, received_ns: int) -> int:
@@ -83,23 +85,29 @@ class Playback:
                 self._topics.add(name)
 
     def __iter__(self) -> Iterator[Event]:
+        return chain.from_iterable(self._runs())
+
+    def _runs(self) -> Iterator[list[Event]]:
         bag, framer = self._bag, self._framer
         labels, ends = topics_of_type(bag, LABEL_TYPE), topics_of_type(bag, EPISODE_END_TYPE)
         inputs = {name: absolute(name) for name in self._topics}
-        push, started = framer.push, False
+        push, started, run = framer.push, False, list[Event]()
         for topic, received_ns, message in bag.messages([*inputs, *labels, *ends]):
             if topic in inputs:
                 events = push(inputs[topic], message, received_ns)
                 if not started and events and isinstance(events[0], Frame):
                     started = True
                     self.clock_offset_ns = clock_offset(events[0].stamp_ns, received_ns)
-                yield from events
+                run += events
             elif topic in ends:
-                yield from framer.push_episode_end(message, received_ns)
+                run += framer.push_episode_end(message, received_ns)
             else:
                 self.label_messages.append((topic, received_ns, message))
+            if len(run) >= RUN_EVENTS:
+                yield run
+                run = []
         last = framer.finish()
-        yield from last
+        yield run + last
         self.health = framer.health(bag.end_ns)
         self._report(started or bool(last))
 

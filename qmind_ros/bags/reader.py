@@ -182,14 +182,14 @@ class Bag:
                 and _type_of(channel) == self.topics[channel.topic].type
             }
             if plan:
-                streams.append(self._decode(file, plan))
+                streams.append(itertools.chain.from_iterable(self._decode(file, plan)))
         if len(streams) == 1:
             return streams[0]
         if all(a.end_ns <= b.start_ns for a, b in itertools.pairwise(self._files)):
             return itertools.chain.from_iterable(streams)
         return heapq.merge(*streams, key=itemgetter(1))
 
-    def _decode(self, file: Storage, plan: dict[int, tuple[str, _Decoder]]) -> Iterator[Message]:
+    def _decode(self, file: Storage, plan: dict[int, tuple[str, _Decoder]]) -> Iterator[list]:
         unreadable: Counter[str] = Counter()
         run, run_bytes = list[Message](), 0
         for received_ns, number, data in file.records(plan):
@@ -200,9 +200,9 @@ class Bag:
             except _UNREADABLE:
                 unreadable[topic] += 1
             if run_bytes > _RUN_BYTES:
-                yield from run
+                yield run
                 run, run_bytes = [], 0
-        yield from run
+        yield run
         for topic, count in unreadable.items():
             self.warnings.append(
                 f"{self.path}: {count:,} messages on {topic} are damaged or do not fit the "

@@ -14,6 +14,7 @@ from qmind_ros.sensing.timeline import LEAST_JUMP_NS
 
 MOST_TF_FRAMES = 10_000
 HISTORY_NS = 10 * SECOND
+_TRIM_NS = 2 * HISTORY_NS
 
 TfSample = tuple[InputSpec, str, int, Sequence[float], str]  # input, person, stamp, values, frame
 
@@ -32,7 +33,7 @@ class _Link:
         if stamp_ns > stamps[-1]:
             stamps.append(stamp_ns)
             self.poses.append(pose)
-            if stamp_ns - stamps[0] > 2 * HISTORY_NS:
+            if stamp_ns - stamps[0] > _TRIM_NS:
                 old = bisect_left(stamps, stamp_ns - HISTORY_NS) - 1
                 del stamps[:old], self.poses[:old]
         elif stamp_ns < stamps[-1] - LEAST_JUMP_NS:
@@ -65,26 +66,27 @@ class _Chain:
         if not self.moving:
             return
         stamps = self.moving[0].stamps
+        if len(self.moving) == 1 and len(stamps) > 1 and stamps[-2] == self.sampled_ns:
+            samples.append(self._take(stamps[-1]))
+            return
         if stamps[-1] < self.sampled_ns - LEAST_JUMP_NS:
             self.sampled_ns = -1
-        if len(self.moving) == 1 and len(stamps) > 1 and stamps[-2] == self.sampled_ns:
-            due = stamps[-1:]
-        else:
-            first, last = self.sampled_ns + 1, stamps[-1]
-            for link in self.moving[1:]:
-                first, last = max(first, link.stamps[0]), min(last, link.stamps[-1])
-            due = stamps[bisect_left(stamps, first) : bisect_right(stamps, last)]
-        for stamp_ns in due:
-            self.sampled_ns = stamp_ns
-            samples.append((self.spec, self.person, stamp_ns, self._values(stamp_ns), self.ends[0]))
+        first, last = self.sampled_ns + 1, stamps[-1]
+        for link in self.moving[1:]:
+            first, last = max(first, link.stamps[0]), min(last, link.stamps[-1])
+        samples += map(self._take, stamps[bisect_left(stamps, first) : bisect_right(stamps, last)])
 
-    def _values(self, stamp_ns: int) -> Sequence[float]:
+    def _take(self, stamp_ns: int) -> TfSample:
+        self.sampled_ns = stamp_ns
         pose = _climb(self.target_side, stamp_ns)
         if self.reference_side:
             pose = compose(invert(_climb(self.reference_side, stamp_ns)), pose)
+        tx, ty, tz, x, y, z, w = pose
         fields = self.spec.fields
-        position = pose[:3] if "position" in fields else ()
-        return position + rotation_features(*pose[3:]) if "orientation" in fields else position
+        values: tuple[float, ...] = (tx, ty, tz) if "position" in fields else ()
+        if "orientation" in fields:
+            values += rotation_features(x, y, z, w)
+        return self.spec, self.person, stamp_ns, values, self.ends[0]
 
 
 def _climb(links: Sequence[_Link], stamp_ns: int) -> Pose:
@@ -123,7 +125,7 @@ class TfSampler:
                     child, _Link(parent, [] if static else [stamp_ns], [pose], received_ns)
                 )
             if chains := self._chains_at.get(child):
-                touched.update(chains)
+                touched |= chains
 
         samples: list[TfSample] = []
         for chain in touched:
