@@ -7,6 +7,7 @@ import numpy as np
 from qmind_ros.belief.dynamics import Dynamics, unpack_hermitian
 from qmind_ros.belief.kernels import passes, records
 from qmind_ros.belief.kernels.jit import compiled
+from qmind_ros.belief.kernels.learning import squash
 from qmind_ros.belief.member import Member
 from qmind_ros.belief.sequences import Batch, lengths_of
 from qmind_ros.belief.turns import out_of_turn
@@ -69,11 +70,8 @@ def differentiate(
 def _tanh_in_place(x: np.ndarray) -> None:
     if x.dtype == np.float32:
         np.tanh(x, out=x)
-        return
-    # In float64, numpy's tanh takes twice as long as this.
-    np.minimum(x, 20.0, out=x)
-    np.exp(np.add(x, x, out=x), out=x)
-    np.divide(x - 1.0, x + 1.0, out=x)
+    else:  # in float64, numpy's takes twice as long
+        compiled(squash)(x)
 
 
 def _through_filter(
