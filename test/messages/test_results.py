@@ -56,7 +56,8 @@ def test_an_int_or_a_numpy_scalar_in_a_float_field_is_published(number):
     message = MESSAGES.event(commitment)
     assert deserialize_message(serialize_message(message), type(message)).elapsed == 1.0
     packed = pack_belief(estimate._replace(position=(number,) * 3), ("a",))
-    assert deserialize_message(packed, message_class("qmind_ros/msg/Belief")).position.z == 1.0
+    belief = deserialize_message(packed, message_class("qmind_ros/msg/Belief"))
+    assert belief.elapsed == belief.position.z == 1.0
 
 
 names = st.text(st.characters(min_codepoint=1, codec="utf-8"), max_size=9)
