@@ -11,7 +11,7 @@ from quantum_mind.belief import GaussianBayesFilter
 from benchmarks.context_task import FEATURES, FRAMES, INTENTS, ContextTask, decision_cost
 from benchmarks.timing import print_table
 from qmind_ros import COBRA
-from qmind_ros.belief.architecture import LIMITS
+from qmind_ros.belief.parameters import LIMITS
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.selection import select

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.people_sets import ASK_COST, NAMES, PeopleSet, load_set, write_bags
+from qmind_ros.belief.inference import trace_episodes
 from qmind_ros.decision.episodes import HeldOut
 from qmind_ros.decision.spec import ASK, Asking, DecisionSpec, QuestionSpec
 from qmind_ros.files import atomic_write
@@ -67,5 +68,5 @@ def _train(people: PeopleSet, seed: int) -> tuple[np.ndarray, np.ndarray]:
         # Through the bag, as the model orders its features by name.
         recording = read_recording(*bags["test"], task, training.model.layout)
     (held_out,) = training.held_out
-    test = training.model.filter.trace([episode.values for episode in recording.episodes])
+    test = trace_episodes(training.model.ensemble, [each.values for each in recording.episodes])
     return np.concatenate([t.probs for t in held_out]), np.concatenate([t.probs for t in test])

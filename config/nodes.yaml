@@ -17,6 +17,7 @@
     tick_rate: 20.0           # checks a second for timeouts and stale beliefs, 1 to 1000
     costs: ""                 # over the task's, as "{ask: 0.5}"; can be set while running
     intent_topic: ""          # such as /intents, to repeat commitments as hri_actions_msgs/Intent
+    ask_only_for_goals: false # true asks only while a read_intent goal is open for the person
 
 /**/monitor_node:
   ros__parameters:

@@ -26,7 +26,8 @@ def generate_launch_description():
     get_state = [ours("belief_node/get_state"), "lifecycle_msgs/srv/GetState"]
     wait = ExecuteProcess(cmd=["ros2", "service", "call", *get_state], output="log")
     # A bag recorded beside running nodes holds their outputs, which would mix with the new ones.
-    outputs = [ours(name) for name in ("belief", "decision", "commitment", "question", "markers")]
+    results = ("belief", "heartbeat", "decision", "commitment", "active", "question", "markers")
+    outputs = [ours(name) for name in results]
     options = ["--clock", "200", "--delay", "2", "--rate", LaunchConfiguration("rate")]
     options += ["--exclude-topics", *outputs]
     play = ExecuteProcess(

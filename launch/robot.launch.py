@@ -15,6 +15,7 @@ def generate_launch_description():
     namespace = LaunchConfiguration("namespace")
     clock = {"use_sim_time": ParameterValue(LaunchConfiguration("use_sim_time"), value_type=bool)}
     model = {"model": ParameterValue(LaunchConfiguration("model"), value_type=str)}
+    # With a name, a node gets `model` under that name, and so after any /** block of a file.
     shared = {
         "namespace": namespace,
         "parameters": [LaunchConfiguration("params_file"), model, clock],
@@ -36,9 +37,9 @@ def generate_launch_description():
                 "respawn", default_value="false", description="Restart a node that dies."
             ),
             DeclareLaunchArgument("rviz", default_value="false", description="Open rviz2."),
-            Node(package="qmind_ros", executable="belief_node", **shared),
-            Node(package="qmind_ros", executable="decision_node", **shared),
-            Node(package="qmind_ros", executable="monitor_node", **shared),
+            Node(package="qmind_ros", executable="belief_node", name="belief_node", **shared),
+            Node(package="qmind_ros", executable="decision_node", name="decision_node", **shared),
+            Node(package="qmind_ros", executable="monitor_node", name="monitor_node", **shared),
             Node(
                 package="rviz2",
                 executable="rviz2",

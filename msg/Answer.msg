@@ -3,4 +3,4 @@
 std_msgs/Header header
 uint64 id                     # the question's
 string person                 # the question's, or empty for whoever was asked
-string option                 # one of the question's options, in any letter case
+string option                 # one of the question's options, its number, or a synonym from the task

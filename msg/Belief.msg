@@ -14,3 +14,14 @@ string[] missing_inputs       # inputs that gave this frame no evidence
 bool episode_ended            # if so, this message repeats the episode's last frame
 bool has_position
 geometry_msgs/Point position
+
+# What the guards make of the inputs. Neither an unfamiliar belief nor a settling one moves the robot.
+bool unfamiliar               # the input is unlike anything in training
+bool settling                 # an input has yet to show, in this episode, that its sensor works
+string[] input_faults         # for each input that is not trusted: its name, a colon and the cause
+float64 familiarity           # the share of recent samples that looked as in training, from 0 to 1
+
+bool interrupted              # the episode ended because the belief node stopped or changed its model
+uint64 run_id                 # as in Heartbeat; 0 if the publisher sends none
+string model_id               # as in Heartbeat; empty is taken for the decision node's own model
+geometry_msgs/Pose[] target_poses   # where each of `intents` is; empty if they are not places

@@ -1,5 +1,6 @@
 # The robot should take `action` now or, if `retracted`, stop taking it.
-# A commitment stands until it is retracted or its episode ends.
+# A commitment stands until it is retracted, its episode ends or the robot reports its Outcome.
+# The topic `active` always has those that stand.
 
 std_msgs/Header header        # the stamp of the frame that settled it
 string person
@@ -13,3 +14,7 @@ string intent                 # the most probable one, after the person's answer
 float64 confidence            # the probability that `action` is the cheapest under the true intent
 float64 expected_cost
 string reason
+
+uint64 id                     # unique, across restarts too; a retraction repeats it
+string target                 # the thing that the action is for; empty if intents are not places
+geometry_msgs/PoseStamped target_pose

@@ -6,6 +6,7 @@ string ASKING=asking
 string COMMITTED=committed
 string UNDECIDED=undecided
 string STALE=stale
+string UNFAMILIAR=unfamiliar
 string ENDED=ended
 
 std_msgs/Header header        # the frame's stamp

@@ -2,6 +2,7 @@
 # At most one is open at a time.
 
 string OPEN=open
+string NOT_UNDERSTOOD=not_understood   # `answer` named no option, and the question stays open
 string ANSWERED=answered
 string TIMED_OUT=timed_out
 string CANCELLED=cancelled
@@ -17,4 +18,5 @@ string[] options
 float64 timeout               # seconds from opening until answers are ignored
 
 string state                  # one of the constants above; put it to the person only when `open`
-string answer                 # the option that was accepted, when `answered`
+string answer                 # the option that was accepted, or the words that were not understood
+geometry_msgs/Pose[] option_poses   # where each of `options` is; empty if they are not places

@@ -6,8 +6,8 @@ import itertools
 import os
 import re
 import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -46,7 +46,8 @@ class Row:
     path: Path
     line: int
     cells: dict[str, str]
-    decimal_marks: str = "."  # what the file's other numbers use, which settles 1,250 and 1.250
+    shown_marks: str = ""  # the decimal marks that the file's other numbers show
+    usual_marks: str = "."  # those that go with its separator
 
     def refuse(self, problem: str) -> NoReturn:
         raise QmindError(f"{self.path}, line {self.line}: {problem}")
@@ -55,11 +56,15 @@ class Row:
         """The cell without its padding; empty if the row or the table lacks it."""
         return self.cells.get(column, "")
 
-    def number(self, column: str) -> float:
-        return float(self.decimal(column))
+    def count(self, column: str) -> float:
+        """A number of people is as likely 1.200 as 1.2, so only other numbers can settle it."""
+        return float(self._decimal(column, self.shown_marks))
 
     def decimal(self, column: str) -> Decimal:
         """The cell as an exact number: a float cannot hold a stamp to the nanosecond."""
+        return self._decimal(column, self.shown_marks or self.usual_marks)
+
+    def _decimal(self, column: str, decimal_marks: str) -> Decimal:
         written = self.text(column)
         text = " ".join(written.split()).replace("−", "-").replace("’", "'")
         if grouped := _GROUPED_NUMBER.fullmatch(text):
@@ -67,7 +72,7 @@ class Row:
             lone = mark in ",." and text.count(",") + text.count(".") == 1
             if not lone:
                 text = text.replace(mark, "")
-            elif mark not in self.decimal_marks:
+            elif mark not in decimal_marks:
                 self.refuse(
                     f"{column} is '{written}', which could mean {text.replace(mark, '')} or "
                     f"{text.replace(',', '.')}. Write it with no such mark, or with four decimals."
@@ -129,7 +134,8 @@ def _table(
         top.refuse("two columns have the same name. Remove or rename one.")
     decimals = (_EVIDENT_DECIMAL.fullmatch(cell) for _, cells in records for cell in cells)
     marks = "".join({found[1] or found[2] for found in decimals if found})
-    marks = "." if separator == "," else marks or (".," if separator == ";" else ".")
+    marks = marks.replace(separator, "")
+    usual_marks = ".," if separator == ";" else "."
     keys, rows = [_column_key(name) for name in header], []
     for line, cells in records:
         # A cell such as #REF! or #3 starts no comment.
@@ -137,7 +143,7 @@ def _table(
             continue
         if _column_key(cells[0]) == keys[0] and [_column_key(cell) for cell in cells] == keys:
             continue
-        row = Row(top.path, line, dict(zip(header, cells, strict=False)), marks)
+        row = Row(top.path, line, dict(zip(header, cells, strict=False)), marks, usual_marks)
         if any(cells[len(header) :]):
             row.refuse("there are more cells than columns. Write decimals with a point.")
         rows.append(row)
@@ -147,15 +153,37 @@ def _table(
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which replaces `path` only if the block ends without an error."""
+    with _scratch_for(path) as scratch:
+        yield scratch
+        _flush(scratch)
+        scratch.replace(path)
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """Replace all of the files or none: each is on the disk before the first takes its place."""
+    with ExitStack() as stack:
+        scratches = {}
+        for path, content in contents.items():
+            scratch = scratches[path] = stack.enter_context(_scratch_for(path))
+            scratch.write_bytes(content)
+            _flush(scratch)
+        for path, scratch in scratches.items():
+            scratch.replace(path)
+
+
+@contextmanager
+def _scratch_for(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
-        with scratch.open("rb") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
     except OSError as error:
         raise QmindError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
     finally:
         if os.path.lexists(scratch):
             scratch.unlink()
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb") as written:
+        os.fsync(written.fileno())

@@ -32,6 +32,10 @@ class Setting:
     def is_mapping(self) -> bool:
         return isinstance(self.node, yaml.MappingNode)
 
+    @property
+    def is_empty(self) -> bool:
+        return self.node.value == ""
+
     def text(self) -> str:
         if not isinstance(self.node, yaml.ScalarNode) or not self.node.value.strip():
             self.refuse("expected one value. Put quotes round text that has { } [ ] or : in it.")

@@ -11,7 +11,8 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from benchmarks.people_sets import PeopleSet
 from benchmarks.rivals.search import Logits, Rival, Setting
-from qmind_ros.belief.encoding import Encoding, fit_encoder
+from qmind_ros.belief.encoder import RunningEncoder
+from qmind_ros.belief.fit.standardising import fit_encoder
 from qmind_ros.belief.sequences import bounds_of, first_frames
 
 HIDDEN, BATCH, WINDOW, LEARNING_RATE = 64, 32, 100, 0.01
@@ -48,7 +49,7 @@ def encoder_features(people: PeopleSet) -> tuple[list[np.ndarray], list[np.ndarr
     fresh = first_frames(bounds_of([len(episode.frames) for episode in people.train]))
     encoder = fit_encoder(frames, fresh, np.zeros(frames.shape[1], int), people.rate, memory=True)
     train, test = (
-        [Encoding(encoder).advance(e.frames, np.arange(len(e.frames)) == 0) for e in episodes]
+        [RunningEncoder(encoder).advance(e.frames, np.arange(len(e.frames)) == 0) for e in episodes]
         for episodes in (people.train, people.test)
     )
     return train, test

@@ -11,9 +11,11 @@ from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.recording import Episode, Recording
 from qmind_ros.bags.source import BagLike
 from qmind_ros.decision.answers import Dialogue
-from qmind_ros.decision.asking import Floor
-from qmind_ros.decision.events import ANSWERED, OPEN, Answer, Question
+from qmind_ros.decision.asking import OpenQuestion
+from qmind_ros.decision.events import ANSWERED, NOT_UNDERSTOOD, OPEN, Answer, Question
+from qmind_ros.decision.understanding import Synonyms
 from qmind_ros.messages.results import TOPICS, read_event
+from qmind_ros.spelling import folded
 
 if TYPE_CHECKING:
     from qmind_ros.model.task import Task
@@ -28,7 +30,7 @@ def read_dialogues(source: BagLike, task: "Task", recording: Recording) -> list[
     if not questions:
         return []
     places = {
-        (question.name, option.casefold()): (index, place)
+        (question.name, folded(option)): (index, place)
         for index, question in enumerate(questions)
         for place, option in enumerate(question.options)
     }
@@ -36,12 +38,12 @@ def read_dialogues(source: BagLike, task: "Task", recording: Recording) -> list[
     dialogues: dict[tuple[int, int, int], list[tuple[int, int]]] = defaultdict(list)
     left_out: Counter[str] = Counter()
     with Bag(source) as bag:
-        for question, received_ns in _answered(bag):
+        for question, received_ns in _answered(bag, task.decision.asking.synonyms):
             # A hand-made question may have no stamp, or one from another clock than the frames'.
             times = question.stamp_ns, received_ns + recording.start_ns - bag.start_ns
             moments = (timeline.intent_at(question.person, time) for time in times)
             moment = next(filter(None, moments), None)
-            place = places.get((question.name, question.answer.casefold()))
+            place = places.get((question.name, folded(question.answer)))
             if place is None:
                 left_out[f"the task has no question '{question.name}' with those options"] += 1
             elif moment is None:
@@ -53,28 +55,29 @@ def read_dialogues(source: BagLike, task: "Task", recording: Recording) -> list[
     return [Dialogue(intent, tuple(answers)) for (*_, intent), answers in dialogues.items()]
 
 
-def _answered(bag: Bag) -> Iterator[tuple[Question, int]]:
+def _answered(bag: Bag, synonyms: Synonyms) -> Iterator[tuple[Question, int]]:
     """Each question as it opened, but with its answer, and when the opening was recorded.
 
     Answers count by the robot's own rules, so a bag needs only one of `answer` and the closings.
     """
     kinds: dict[str, Any] = {TOPICS[kind][1]: kind for kind in (Question, Answer)}
     topics = {name: kinds[topic.type] for name, topic in bag.topics.items() if topic.type in kinds}
-    floor, opened, opened_ns = Floor(), None, 0
+    asking, opened, opened_ns = OpenQuestion(synonyms), None, 0
     for topic, received_ns, message in bag.messages(topics):
         event = read_event(topics[topic], message)
         if isinstance(event, Answer):
-            is_late = opened and opened.timeout and floor.is_overdue(received_ns)
-            event = None if is_late else floor.accept(event, received_ns)
-        if event is None:
+            if not (opened and opened.timeout and asking.is_overdue(received_ns)):
+                asking.hear(event, received_ns)
+            event = asking.close(ANSWERED, received_ns, asking.answer) if asking.answer else None
+        if event is None or event.state == NOT_UNDERSTOOD:
             continue
         if event.state in (OPEN, ""):
             opened, opened_ns = event, received_ns
-            floor.question = event._replace(stamp_ns=received_ns)
+            asking.question = event._replace(stamp_ns=received_ns)
         elif opened and opened.id == event.id:
             if event.state == ANSWERED:
                 yield opened._replace(answer=event.answer), opened_ns
-            opened = floor.question = None
+            opened = asking.question = None
 
 
 class _Timeline:

@@ -1,7 +1,7 @@
 """Playing a bag through a Framer, exactly as the belief node would see it."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from qmind_ros.bags.reader import Bag, Message
 from qmind_ros.errors import QmindError, suggest
@@ -14,8 +14,8 @@ from qmind_ros.sensing.spec import InputSpec, SensingSpec
 
 LABEL_TYPE = "qmind_ros/msg/Label"
 EPISODE_END_TYPE = "qmind_ros/msg/EpisodeEnd"
+OUTCOME_TYPE = "qmind_ros/msg/Outcome"
 OTHER_CLOCK_NS = 5 * SECOND  # stamps this far from receive times are taken to be on another clock
-RUN_EVENTS = 64  # made at a time, which keeps that code in the CPU's cache
 
 
 def clock_offset(stamp_ns: int, received_ns: int) -> int:
@@ -85,29 +85,29 @@ class Playback:
                 self._topics.add(name)
 
     def __iter__(self) -> Iterator[Event]:
-        return chain.from_iterable(self._runs())
+        return self.play(lambda *_: None, ())
 
-    def _runs(self) -> Iterator[list[Event]]:
+    def play(self, on_other: Callable[[Any, int], None], others: Sequence[str]) -> Iterator[Event]:
+        """Hand each message of the `others` topics, and its time, to `on_other` in its turn."""
         bag, framer = self._bag, self._framer
         labels, ends = topics_of_type(bag, LABEL_TYPE), topics_of_type(bag, EPISODE_END_TYPE)
-        inputs = {name: absolute(name) for name in self._topics}
-        push, started, run = framer.push, False, list[Event]()
-        for topic, received_ns, message in bag.messages([*inputs, *labels, *ends]):
+        inputs, started = {name: absolute(name) for name in self._topics}, False
+        for topic, received_ns, message in bag.messages([*inputs, *labels, *ends, *others]):
             if topic in inputs:
-                events = push(inputs[topic], message, received_ns)
+                events = framer.push(inputs[topic], message, received_ns)
                 if not started and events and isinstance(events[0], Frame):
                     started = True
                     self.clock_offset_ns = clock_offset(events[0].stamp_ns, received_ns)
-                run += events
+                yield from events
             elif topic in ends:
-                run += framer.push_episode_end(message, received_ns)
-            else:
+                yield from framer.push_episode_end(message, received_ns)
+            elif topic in labels:
                 self.label_messages.append((topic, received_ns, message))
-            if len(run) >= RUN_EVENTS:
-                yield run
-                run = []
+            else:
+                yield from framer.tick(received_ns)
+                on_other(message, received_ns + self.clock_offset_ns)
         last = framer.finish()
-        yield run + last
+        yield from last
         self.health = framer.health(bag.end_ns)
         self._report(started or bool(last))
 

@@ -11,6 +11,7 @@ from qmind_ros.bags.source import LABELS_SUFFIX
 from qmind_ros.errors import QmindError, suggest
 from qmind_ros.files import Row, read_table
 from qmind_ros.sensing.frames import SECOND
+from qmind_ros.spelling import folded
 
 _ROUNDING_NS = 1000  # a stamp that has been through a float is this far out at most
 _TOUCHING_NS = SECOND // 1000
@@ -99,7 +100,7 @@ def _person(row: Row, people: Collection[str]) -> str:
         return ""
     if person in people:
         return person
-    alike = [each for each in people if each.casefold() == person.casefold()]
+    alike = [each for each in people if folded(each) == folded(person)]
     if len(alike) != 1:
         row.refuse(f"the person '{person}' is not in the bag. {suggest(person, sorted(people))}")
     return alike[0]

@@ -10,6 +10,7 @@ from qmind_ros.bags.reader import Bag, Message
 from qmind_ros.errors import QmindError, suggest
 from qmind_ros.sensing.framer import stamp_of
 from qmind_ros.sensing.frames import SECOND
+from qmind_ros.spelling import folded
 
 UNLABELLED = -1
 MOST_NAMED_INTENTS = 256
@@ -47,7 +48,7 @@ def distinct_intents(names: Iterable[str]) -> list[str]:
 
 
 def _plain(name: str) -> str:
-    return "_".join(name.casefold().split())
+    return "_".join(folded(name).split())
 
 
 def read_label_messages(

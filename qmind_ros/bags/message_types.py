@@ -1,10 +1,12 @@
 """Finding the definition of a recorded type: in the bag, from the user, or among the standard."""
 
 import re
+from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+from rosbags.serde import SerdeError
 from rosbags.typesys import (
     Stores,
     TypesysError,
@@ -14,6 +16,7 @@ from rosbags.typesys import (
 )
 from rosbags.typesys.store import Typestore
 
+from qmind_ros.bags.compression import unpack_message
 from qmind_ros.bags.storage import Channel
 from qmind_ros.errors import QmindError
 from qmind_ros.files import read_text
@@ -21,6 +24,8 @@ from qmind_ros.messages.definitions import own_definitions
 
 MOST_DEFINITION_BYTES = 2**20
 MOST_TYPE_NESTING = 32
+_MOST_SPARE_BYTES = 32
+_ADDED_BYTES = 128  # more than the empty fields that our messages have gained since their release
 _IDL_HEADING = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
 
 _Types = dict[str, Any]  # rosbags' parsed definitions, by name
@@ -42,6 +47,29 @@ def typestore_for(
         raise QmindError(f"its messages are {channel.encoding}, not ROS. Use another topic.")
     given = tuple(_given_texts(definitions).items())
     return _typestore(full_name(channel.type), channel.definition, given, as_ros2)
+
+
+def deserialiser(
+    store: Typestore, name: str, may_lack_fields: bool = False
+) -> Callable[[bytes], Any]:
+    """rosbags' decoder for one type, which also takes messages that were compressed one by one.
+
+    `store.deserialize_cdr` would refuse the spare bytes that rclpy leaves for each empty array.
+    Fields that a message of ours was recorded without are read from zeros, and so are empty.
+    """
+    definition, padding = store.get_msgdef(name), bytes(_ADDED_BYTES * may_lack_fields)
+    by_encoding = {b"\0\0": definition.deserialize_cdr_be, b"\0\1": definition.deserialize_cdr_le}
+
+    def deserialise(data: bytes) -> Any:
+        data = unpack_message(data)
+        if (decode := by_encoding.get(data[:2])) is None:
+            raise SerdeError("the message is not CDR")
+        message, end = decode(data[4:] + padding, 0, definition.cls, store)
+        if not -len(padding) <= len(data) - 4 - end <= _MOST_SPARE_BYTES:
+            raise SerdeError("the message is not as long as its definition says")
+        return message
+
+    return deserialise
 
 
 @lru_cache(maxsize=256)

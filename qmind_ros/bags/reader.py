@@ -17,9 +17,9 @@ from typing import Any
 from rosbags.serde import SerdeError
 from rosbags.typesys.store import Typestore
 
-from qmind_ros.bags import cdr, mcap, ros1, sqlite
+from qmind_ros.bags import mcap, ros1, sqlite
 from qmind_ros.bags.compression import DAMAGE, ZSTD_MAGIC, unpack_file, unpack_message
-from qmind_ros.bags.message_types import full_name, typestore_for
+from qmind_ros.bags.message_types import deserialiser, full_name, typestore_for
 from qmind_ros.bags.source import BagLike, as_source, storage_files
 from qmind_ros.bags.storage import Channel, Storage
 from qmind_ros.errors import QmindError, suggest
@@ -28,7 +28,6 @@ from qmind_ros.sensing.layout import TF_TYPE
 from qmind_ros.settings import parse_settings
 
 MOST_METADATA_BYTES = 16 * 2**20
-_RUN_BYTES = 2**13  # decoded at a time, which keeps that code in the CPU's cache
 _RENAMED_TYPES = {"tf/msg/tfMessage": TF_TYPE}
 _UNREADABLE = (SerdeError, AttributeError, IndexError, TypeError, struct.error, *DAMAGE)
 
@@ -118,10 +117,7 @@ class Bag:
             with path.open("rb") as raw:
                 magic = raw.read(len(sqlite.MAGIC))
             if magic.startswith(ZSTD_MAGIC) and not packed:
-                plain = self._scratch() / path.stem
-                if not unpack_file(path, plain):
-                    self.warnings.append(f"{path} is cut off or damaged. Its end is lost.")
-                return self._open(plain, path)
+                return self._open(self._unpack(path), path)
             if magic.startswith(mcap.MAGIC):
                 file = mcap.McapFile(path, name, self.warnings)
             elif magic == sqlite.MAGIC:
@@ -141,6 +137,18 @@ class Bag:
             ) from None
         self._stack.callback(file.close)
         return file
+
+    def _unpack(self, packed: Path) -> Path:
+        kept = self.source.scratch
+        folder = kept if kept and kept.parent.is_dir() else self._scratch()
+        plain, cut_off = folder / packed.stem, folder / f"{packed.stem}.cut_off"
+        if not plain.exists():
+            folder.mkdir(exist_ok=True)
+            if not unpack_file(packed, plain):
+                cut_off.touch()
+        if cut_off.exists():
+            self.warnings.append(f"{packed} is cut off or damaged. Its end is lost.")
+        return plain
 
     def _scratch(self) -> Path:
         return Path(self._stack.enter_context(TemporaryDirectory(prefix="qmind_bag_")))
@@ -182,27 +190,23 @@ class Bag:
                 and _type_of(channel) == self.topics[channel.topic].type
             }
             if plan:
-                streams.append(itertools.chain.from_iterable(self._decode(file, plan)))
+                streams.append(self._decode(file, plan))
         if len(streams) == 1:
             return streams[0]
         if all(a.end_ns <= b.start_ns for a, b in itertools.pairwise(self._files)):
             return itertools.chain.from_iterable(streams)
         return heapq.merge(*streams, key=itemgetter(1))
 
-    def _decode(self, file: Storage, plan: dict[int, tuple[str, _Decoder]]) -> Iterator[list]:
+    def _decode(self, file: Storage, plan: dict[int, tuple[str, _Decoder]]) -> Iterator[Message]:
         unreadable: Counter[str] = Counter()
-        run, run_bytes = list[Message](), 0
         for received_ns, number, data in file.records(plan):
             topic, decode = plan[number]
             try:
-                run.append((topic, received_ns, decode(data)))
-                run_bytes += len(data)
+                message = decode(data)
             except _UNREADABLE:
                 unreadable[topic] += 1
-            if run_bytes > _RUN_BYTES:
-                yield run
-                run, run_bytes = [], 0
-        yield run
+            else:
+                yield topic, received_ns, message
         for topic, count in unreadable.items():
             self.warnings.append(
                 f"{self.path}: {count:,} messages on {topic} are damaged or do not fit the "
@@ -219,7 +223,9 @@ class Bag:
         store, name = self._typestore(channel), full_name(channel.type)
         if channel.encoding == "ros1":
             return partial(store.deserialize_ros1, typename=name)
-        return cdr.deserialiser(store, name)
+        if channel.definition or not name.startswith("qmind_ros/"):
+            return deserialiser(store, name)
+        return deserialiser(store, name, may_lack_fields=True)
 
     def _to_cdr(self, channel: Channel) -> _Decoder:
         if channel.encoding != "ros1":

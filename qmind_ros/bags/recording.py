@@ -94,7 +94,7 @@ def _collect(events: Iterable[Event], width: int) -> list[Episode]:
     episodes = []
     for event in events:
         if type(event) is Frame:
-            stamp_ns, _, number, values, _, position, frame_id = event
+            stamp_ns, _, number, values, _, position, frame_id, _ = event
             packed[number] += pack(stamp_ns, *(position or _NO_POSITION), *values)
             if frame_id:
                 frame_ids[number] = frame_id

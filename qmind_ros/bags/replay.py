@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from typing import Any
 
-from qmind_ros.bags.events import Playback
+from qmind_ros.bags.events import OUTCOME_TYPE, Playback, topics_of_type
 from qmind_ros.bags.reader import Bag
 from qmind_ros.belief.estimate import Estimate
-from qmind_ros.decision.decider import Decider
-from qmind_ros.decision.events import OPEN, Commitment, Event, Question
+from qmind_ros.decision.events import OPEN, Commitment, Event, Outcome, Question
+from qmind_ros.messages.results import read_event
 from qmind_ros.model.model import Model
 from qmind_ros.model.tracker import Tracker
 
-# Each stage takes a run of frames in turn, which keeps its code in the CPU's cache.
-RUN_FRAMES = 128
+_PROGRESS_FRAMES = 1000
 
-# Takes each belief with the events that it brought, of which the last is its Decision.
-Sink = Callable[[Estimate, list[Event]], None]
+# Takes a belief with the events that it brought, of which the last is its Decision.
+# The events that an outcome brought come with no belief.
+Sink = Callable[[Estimate | None, list[Event]], None]
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Tally:
     commitments: Counter[str] = field(default_factory=Counter)  # by action
     retractions: int = 0
     questions: int = 0
+    unfamiliar: int = 0  # frames
+    faults: Counter[str] = field(default_factory=Counter)  # frames, by input and cause
     warnings: list[str] = field(default_factory=list)
 
     def add(self, estimate: Estimate, events: list[Event]) -> None:
@@ -36,6 +38,9 @@ class Tally:
             self.people.add(estimate.person)
         else:
             self.frames += 1
+            self.unfamiliar += estimate.unfamiliar
+            for fault in estimate.input_faults:
+                self.faults[fault] += 1
         for event in events[:-1]:
             if isinstance(event, Question):
                 self.questions += event.state == OPEN
@@ -50,16 +55,24 @@ def replay(
 ) -> Tally:
     """Stream the results to `sinks`. No one is there to answer, so every question times out."""
     playback, tally = Playback(bag, model.task.sensing, model.layout), Tally()
-    believe = Tracker(model).update_all
-    decide = Decider(model.task.decision, model.policy, model.layout.input_names).on_estimate
-    frames = iter(playback)
-    while run := list(islice(frames, RUN_FRAMES)):
-        results = [(estimate, decide(estimate, estimate.stamp_ns)) for estimate in believe(run)]
-        for sink in (*sinks, tally.add):
-            for estimate, events in results:
-                sink(estimate, events)
-        if progress:
-            played_ns = run[-1].stamp_ns - playback.clock_offset_ns - bag.start_ns
+    tracker, decider = Tracker(model), model.make_decider()
+
+    def on_outcome(message: Any, time_ns: int) -> None:
+        events = decider.on_outcome(read_event(Outcome, message), time_ns)
+        for sink in sinks:
+            sink(None, events)
+
+    for frame in playback.play(on_outcome, topics_of_type(bag, OUTCOME_TYPE)):
+        estimate = tracker.update(frame)
+        events = decider.on_estimate(estimate, estimate.stamp_ns)
+        tally.add(estimate, events)
+        for sink in sinks:
+            sink(estimate, events)
+        if progress and tally.frames % _PROGRESS_FRAMES == 0:
+            played_ns = frame.stamp_ns - playback.clock_offset_ns - bag.start_ns
             progress(played_ns / max(bag.end_ns - bag.start_ns, 1))
-    tally.warnings = playback.warnings
+    tally.warnings = playback.warnings + [
+        f"In {count:,} of {tally.frames:,} frames, not trusted: {fault}."
+        for fault, count in tally.faults.most_common()
+    ]
     return tally

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -12,23 +12,23 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from qmind_ros.bags.replay import Sink
 from qmind_ros.belief.estimate import Estimate
-from qmind_ros.decision.events import Answer, Decision, Event
+from qmind_ros.decision.events import Answer, Event, Outcome
 from qmind_ros.errors import QmindError
 from qmind_ros.messages.definitions import own_definitions
-from qmind_ros.messages.packing import pack_belief, pack_decision
 from qmind_ros.messages.results import TOPICS, MessageMaker
+from qmind_ros.model.model import Model
 
 NAMESPACE = "/qmind"
 METADATA_VERSION: Final = 8  # Jazzy reads it, as do later releases
 
 
 @contextmanager
-def bag_sink(path: Path, intents: tuple[str, ...]) -> Iterator[Sink]:
+def bag_sink(path: Path, model: Model) -> Iterator[Sink]:
     """`path` becomes a lone file if it ends in .mcap, and otherwise a bag's folder."""
     store = get_typestore(Stores.ROS2_JAZZY)
     for name, text in own_definitions().items():
         store.register(get_types_from_msg(text, name))
-    maker = MessageMaker(store.types.__getitem__, np.array)
+    maker, intents = MessageMaker(store.types.__getitem__, np.array), model.task.intents
     with (
         _new_bag(path) as folder,
         Writer(folder, version=METADATA_VERSION, storage_plugin=StoragePlugin.MCAP) as writer,
@@ -36,20 +36,17 @@ def bag_sink(path: Path, intents: tuple[str, ...]) -> Iterator[Sink]:
         connections = {
             kind: writer.add_connection(f"{NAMESPACE}/{topic}", type_name, typestore=store)
             for kind, (topic, type_name) in TOPICS.items()
-            if kind is not Answer
+            if kind not in (Answer, Outcome)
         }
 
-        def write(estimate: Estimate, events: list[Event]) -> None:
-            time_ns = max(estimate.stamp_ns, 0)
-            writer.write(connections[Estimate], time_ns, pack_belief(estimate, intents))
-            for event in events:
-                connection = connections[type(event)]
-                data = (
-                    pack_decision(event)
-                    if type(event) is Decision
-                    else store.serialize_cdr(maker.event(event), connection.msgtype)
-                )
-                writer.write(connection, time_ns, data)
+        def write(estimate: Estimate | None, events: list[Event]) -> None:
+            messages: list[Any] = [(event, maker.event(event)) for event in events]
+            if estimate:
+                messages.insert(0, (estimate, maker.belief(estimate, intents, model.digest)))
+            for result, message in messages:
+                connection, time_ns = connections[type(result)], (estimate or result).stamp_ns
+                content = store.serialize_cdr(message, connection.msgtype)
+                writer.write(connection, max(time_ns, 0), content)
 
         yield write
 

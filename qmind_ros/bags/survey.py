@@ -16,7 +16,7 @@ from qmind_ros.sensing.fields import JOINT_STATE, field_names, resolve_tf, resol
 from qmind_ros.sensing.framer import stamp_of
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.sensing.layout import MOST_FEATURES, TF_TYPE, InputLayout, Layout
-from qmind_ros.sensing.names import absolute
+from qmind_ros.sensing.names import absolute, frame_names
 from qmind_ros.sensing.spec import DELAYS, RATES, InputSpec, SensingSpec
 from qmind_ros.sensing.tf import TfSampler
 
@@ -28,6 +28,7 @@ SURVEYED_MESSAGES = 500
 SURVEYED_SECONDS = 5
 MOST_MEASURED_RATE = 100.0
 USUAL_MAX_DELAY = 0.25
+MOST_FRAME_IDS = 16  # with more, the field is being used for something else
 _KEPT_BYTES = 8 * 2**20  # of one input's messages, which may be images
 
 _Sample = tuple[str, frozenset[str], int, int]  # topic or person, joints, stamp, receive time
@@ -48,9 +49,7 @@ def survey_layout(paths: Sequence[BagLike], task: "Task") -> Layout:
             "Choose fewer with `fields`."
         )
     leading = [
-        own.period
-        for spec, own in zip(sensing.inputs, inputs, strict=True)
-        if spec.is_personal or not sensing.has_people
+        own.period for spec, own in zip(sensing.inputs, inputs, strict=True) if sensing.leads(spec)
     ]
     rate = sensing.rate or _round_rate(1 / min(leading))
     delay = round(USUAL_MAX_DELAY + _latency_spread(surveys), 2)
@@ -103,10 +102,12 @@ class _InputSurvey:
         self._shapes: set[Hashable] = set()
         self._kept_bytes = self._repeats = 0
         self._resolved = False
+        self._frame_names: dict[tuple[str, str], None] = {}
         self._steps: dict[frozenset[str], list[float]] = defaultdict(list)  # by publisher's joints
 
     def read(self, bag: Bag, namespace: str) -> None:
-        topics = [t for t in topics_of_input(bag, self.spec, namespace) if bag.topics[t].count]
+        people = topics_of_input(bag, self.spec, namespace)
+        topics = {topic: person for topic, person in people.items() if bag.topics[topic].count}
         if not topics:
             self._why_missing = f"in {bag.path}, {no_topic(bag, self.spec)}"
             return
@@ -144,7 +145,15 @@ class _InputSurvey:
             )
         used = [s for joints, s in self._steps.items() if not own.joints or joints & {*own.joints}]
         periods = [_period(steps, episode_gap) for steps in used or [[]]]
-        return dataclasses.replace(own, period=min(periods), slowest_period=max(periods))
+        own = dataclasses.replace(own, period=min(periods), slowest_period=max(periods))
+        return dataclasses.replace(own, frame_ids=self._frame_ids())
+
+    def _frame_ids(self) -> tuple[str, ...]:
+        """An id such as 1 may stand in a shared frame's name by chance, so both forms are kept."""
+        plain, general = (dict.fromkeys(n[form] for n in self._frame_names) for form in (0, 1))
+        if len(plain) <= MOST_FRAME_IDS:
+            return tuple(general | plain)
+        return tuple(general) if len(general) <= MOST_FRAME_IDS else ()
 
     def _resolve(self) -> InputLayout:
         spec = self.spec
@@ -164,11 +173,12 @@ class _InputSurvey:
                 f"a {self._type}. Use bags in which it has one type."
             )
 
-    def _samples(self, bag: Bag, topics: list[str]) -> Iterator[_Sample]:
+    def _samples(self, bag: Bag, topics: dict[str, str]) -> Iterator[_Sample]:
         for topic, received_ns, message in bag.messages(topics):
             joints = frozenset(message.name if self._type == JOINT_STATE else ())
             self._keep(message, joints)
-            stamp_ns, _ = stamp_of(message, received_ns)
+            stamp_ns, frame_id = stamp_of(message, received_ns)
+            self._frame_names[frame_names(frame_id, topics[topic])] = None
             yield (
                 topic,
                 joints,
@@ -187,7 +197,7 @@ class _InputSurvey:
             self._messages.append(message)
             self._kept_bytes += 1000 + sum(getattr(a, "nbytes", 100 * len(a)) for a in arrays)
 
-    def _tf_samples(self, bag: Bag, topics: list[str]) -> Iterator[_Sample]:
+    def _tf_samples(self, bag: Bag, topics: dict[str, str]) -> Iterator[_Sample]:
         sampler = TfSampler([self.spec])
         for topic, received_ns, message in bag.messages(topics):
             static = absolute(topic) != "/tf"

@@ -1,1 +1,1 @@
-"""The COBRA filter, its kernels and its encoder."""
+"""From frames to beliefs: guard, encoder, evidence, filter and calibration, in that order."""

@@ -6,13 +6,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qmind_ros.belief.architecture import LIMITS, Architecture, Limit
 from qmind_ros.belief.arguments import Sequences, as_features, as_labels, check_parameters
-from qmind_ros.belief.dynamics import MOST_DIMENSIONS, unpack_hermitian
-from qmind_ros.belief.filtering import Filters
-from qmind_ros.belief.member import Member
+from qmind_ros.belief.evidence import weigh
+from qmind_ros.belief.filter import RunningFilter, Trace
+from qmind_ros.belief.fit.architecture import Architecture
+from qmind_ros.belief.fit.gradient import unpack_hermitian
+from qmind_ros.belief.fit.restarts import Schedule, best_restart, penalised_loss
 from qmind_ros.belief.online import BeliefTrace, OnlineBelief, PerSequence
-from qmind_ros.belief.restarts import Schedule, best_restart, penalised_loss
+from qmind_ros.belief.parameters import LIMITS, MOST_DIMENSIONS, Dynamics, Limit, LinearEvidence
 from qmind_ros.belief.sequences import Batch, first_frames, lengths_of, rising_weights
 
 LEAST_LOG = -750.0  # its exponential is exactly zero, and θ stays finite
@@ -53,7 +54,7 @@ class COBRA:
         self.n_hyp, self.n_features, self.beta, self.limit = n_hyp, n_features, beta, limit
         self.steps, self.batch, self.lr, self.l2 = steps, batch, lr, l2
         self.restarts, self.seed = restarts, seed
-        self._architecture = Architecture(n_hyp, n_features + 1, n_features, limit, beta)
+        self._architecture = Architecture(n_hyp, n_features + 1, n_features, limit, float(beta))
         # H as d² real numbers each, (W, b) row by row, log π and logit g
         self.theta: np.ndarray | None = None
 
@@ -81,7 +82,7 @@ class COBRA:
     @property
     def dephasing(self) -> float:
         """g"""
-        return self._member().dynamics.dephasing
+        return self._member()[1].dephasing.item()
 
     def fit(self, x: Sequences, y: ArrayLike) -> "COBRA":
         """Learn from sequences `x` with one label each, and keep the best restart."""
@@ -103,22 +104,22 @@ class COBRA:
 
     def trace(self, x: Sequences) -> BeliefTrace:
         features, bounds = as_features(x, self.n_features)
-        running, fresh = Filters([self._member()]).start(), first_frames(bounds)
-        probs, coherence = running.advance(features, fresh)
+        member = self._member()
+        probs, coherence = _run(*member, features, bounds)
 
         def find_rho() -> PerSequence:
             rhos = np.empty((len(features), self.n_hyp, self.n_hyp), complex)
-            running.advance(features, fresh, rhos)
+            _run(*member, features, bounds, rhos)
             return _per_sequence(rhos, bounds)
 
         return BeliefTrace(_per_sequence(probs, bounds), _per_sequence(coherence, bounds), find_rho)
 
     def start(self) -> OnlineBelief:
-        return OnlineBelief(self._member())
+        return OnlineBelief(*self._member())
 
     def _at_ends(self, x: Sequences) -> tuple[np.ndarray, np.ndarray]:
         features, bounds = as_features(x, self.n_features)
-        probs, coherence = Filters([self._member()]).start().advance(features, first_frames(bounds))
+        probs, coherence = _run(*self._member(), features, bounds)
         return probs[bounds[1:] - 1], coherence[bounds[1:] - 1]
 
     def _batch(self, x: Sequences, y: ArrayLike) -> Batch:
@@ -127,13 +128,26 @@ class COBRA:
         weights = rising_weights(bounds) / len(labels)
         return Batch(features, labels.repeat(lengths_of(bounds)), weights, bounds)
 
-    def _member(self) -> Member:
-        return self._architecture.member(self._fitted())
+    def _member(self) -> tuple[LinearEvidence, Dynamics]:
+        evidence, dynamics = self._architecture.member(self._fitted())
+        assert isinstance(evidence, LinearEvidence)
+        return evidence, dynamics
 
     def _fitted(self) -> np.ndarray:
         if self.theta is None:
             raise RuntimeError("This COBRA has no parameters. Call fit, or use from_parameters.")
         return np.ascontiguousarray(self.theta, float)
+
+
+def _run(
+    evidence: LinearEvidence,
+    dynamics: Dynamics,
+    features: np.ndarray,
+    bounds: np.ndarray,
+    rhos: np.ndarray | None = None,
+) -> Trace:
+    logits, context, _ = weigh(evidence, features)
+    return RunningFilter(dynamics).advance(logits, context, first_frames(bounds), rhos=rhos)
 
 
 def _per_sequence(rows: np.ndarray, bounds: np.ndarray) -> PerSequence:

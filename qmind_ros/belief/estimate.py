@@ -16,3 +16,8 @@ class Estimate(NamedTuple):
     episode_ended: bool = False  # if so, this repeats the episode's last frame
     position: tuple[float, float, float] | None = None
     position_frame: str = ""
+    unfamiliar: bool = False
+    settling: bool = False  # an input has yet to show that its sensor works
+    input_faults: tuple[str, ...] = ()  # "NAME: cause", for each input that is not trusted
+    familiarity: float = 1.0
+    interrupted: bool = False  # the episode was ended by the belief node, not by the person

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+CHUNK_FRAMES = 4096
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -51,3 +53,16 @@ def first_frames(bounds: np.ndarray) -> np.ndarray:
     fresh = np.zeros(bounds[-1], bool)
     fresh[bounds[:-1]] = True
     return fresh
+
+
+def chunks(frames: int) -> list[slice]:
+    """Features are ten times the size of frames, so they are made a few thousand at a time."""
+    return [slice(start, start + CHUNK_FRAMES) for start in range(0, frames, CHUNK_FRAMES)]
+
+
+def as_rows(values: np.ndarray, count: int, width: int) -> np.ndarray:
+    """Frames as the kernels take them. Those check no index, so this checks the shape."""
+    rows = np.ascontiguousarray(values, float)
+    if rows.shape != (count, width):
+        raise ValueError(f"Frames must have the shape {count, width}, not {rows.shape}.")
+    return rows

@@ -2,7 +2,8 @@
 
 import argparse
 
-from qmind_ros.bags.source import BagSource, parse_sources
+from qmind_ros.bags.finding import parse_sources
+from qmind_ros.bags.source import BagSource
 from qmind_ros.errors import QmindError
 
 

@@ -29,6 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     from qmind_ros.demo.show import show
 
     _check(arguments)
+    domain = keep_to_loopback(arguments.domain)
     folder = arguments.out or _unused_folder()
     task, model, visitor = folder / "task.yaml", folder / "model.npz", folder / "bags" / "visitor"
     console = Console(markup=False, highlight=False, emoji=False)
@@ -50,7 +51,6 @@ def run(arguments: argparse.Namespace) -> int:
         return failure
 
     console.print("\n3. Read someone new, live", style="bold")
-    domain = keep_to_loopback(arguments.domain)
     print(f"The real nodes run as processes on loopback, with ROS_DOMAIN_ID={domain}.", flush=True)
     with running_nodes(model, folder / "logs") as nodes:
         outcomes = show(visitor, trials, nodes, console, arguments.speed)

@@ -8,6 +8,7 @@ from qmind_ros.bags.outputs import check_output
 from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_sources
 from qmind_ros.cli.progress import printable, progress_bar, show_notes
 from qmind_ros.errors import QmindError
+from qmind_ros.files import write_together
 from qmind_ros.model.storage import load_model
 
 
@@ -28,13 +29,13 @@ def run(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         # Imported here, so that --help and a wrong path do not wait for numba.
         from qmind_ros.training.evaluation import evaluate
-        from qmind_ros.training.report.page import write_page
+        from qmind_ros.training.report.page import render_page
         from qmind_ros.training.report.summary import as_json, summarise
 
         assessment = evaluate(sources, model, progress)
         if page:
             progress("Writing the report", 1.0)
-            write_page(assessment, arguments.model.name, page)
+            write_together({page: render_page(assessment, arguments.model.name)})
     show_notes([*assessment.warnings, *assessment.notes])
     if arguments.json:
         print(json.dumps(as_json(assessment), indent=2))

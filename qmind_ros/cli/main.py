@@ -1,8 +1,6 @@
 """Read a person's intent from a robot's sensors: record, label, train, launch."""
 
 import argparse
-import atexit
-import gc
 import importlib
 import os
 import signal
@@ -10,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from qmind_ros.errors import QmindError
+from qmind_ros.nodes.start import why_ros_cannot_run
 
 # Each is a module beside this one, with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
@@ -24,10 +23,10 @@ COMMANDS = {
     "answer": "answer the robot's questions from the terminal",
     "questions": "fit and explain a table of answers that depend on question order",
 }
+LIVE_COMMANDS = ("demo", "label", "watch", "answer")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _collect_garbage_rarely()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="qmind", description=__doc__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -35,6 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=summary, description=summary)
         # Only the chosen command is imported, so none waits for another's libraries.
         if words[:1] == [name]:
+            if name in LIVE_COMMANDS and (problem := why_ros_cannot_run()):
+                print(f"qmind: {problem}", file=sys.stderr)
+                return 1
             module = importlib.import_module(f"qmind_ros.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
@@ -51,9 +53,3 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-
-
-def _collect_garbage_rarely() -> None:
-    """Searching the libraries' objects for cycles, during imports and at exit, takes 0.6 s."""
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)

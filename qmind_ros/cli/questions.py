@@ -15,6 +15,7 @@ from qmind_ros.decision.hsm.structure import Structure, smallest_structure, with
 from qmind_ros.decision.hsm.summary import summarise
 from qmind_ros.decision.hsm.survey import Survey, read_survey
 from qmind_ros.errors import QmindError, suggest
+from qmind_ros.spelling import folded
 
 SHOWN_CANDIDATES = 5
 
@@ -63,10 +64,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _question(name: str, survey: Survey) -> int:
-    folded = [question.casefold() for question in survey.questions]
-    if name.strip().casefold() not in folded:
+    known = list(map(folded, survey.questions))
+    if folded(name.strip()) not in known:
         raise QmindError(f"The file has no question '{name}'. {suggest(name, survey.questions)}")
-    return folded.index(name.strip().casefold())
+    return known.index(folded(name.strip()))
 
 
 def _whole_numbers(text: str, count: int, option: str, each: str) -> list[int]:

@@ -32,8 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
         check_output(arguments.csv, in_use=[source.path, arguments.model, arguments.out])
     outputs = [(arguments.csv, csv_sink), (arguments.out, bag_sink)]
     with progress_bar() as progress, Bag(source) as bag, ExitStack() as stack:
-        intents = model.task.intents
-        sinks = [stack.enter_context(sink(path, intents)) for path, sink in outputs if path]
+        sinks = [stack.enter_context(sink(path, model)) for path, sink in outputs if path]
         tally = replay(bag, model, sinks, lambda done: progress(f"Replaying {bag.path}", done))
     show_notes(tally.warnings)
     print(printable(_summary(tally)))
@@ -43,9 +42,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _summary(tally: Tally) -> str:
     people = "" if "" in tally.people else f"   People: {len(tally.people):,}"
+    unfamiliar = f"   Unfamiliar frames: {tally.unfamiliar:,}" if tally.unfamiliar else ""
     commitments = ", ".join(f"{name} {n:,}" for name, n in tally.commitments.most_common())
     return (
-        f"Frames: {tally.frames:,}   Episodes: {tally.episodes:,}{people}\n"
+        f"Frames: {tally.frames:,}   Episodes: {tally.episodes:,}{people}{unfamiliar}\n"
         f"Commitments: {commitments or 'none'}   Retracted: {tally.retractions:,}\n"
         f"Questions: {tally.questions:,} (no one answers in a replay)"
     )

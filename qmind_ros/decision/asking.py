@@ -2,17 +2,25 @@
 
 from collections import Counter
 
-from qmind_ros.decision.events import ANSWERED, OPEN, Answer, Question
+from qmind_ros.decision.events import NOT_UNDERSTOOD, OPEN, Answer, Question
 from qmind_ros.decision.spec import QuestionSpec
+from qmind_ros.decision.understanding import Synonyms, meant_option
+
+_MOST_LETTERS = 200  # of an answer
 
 
-class Floor:
-    """Whom the robot is talking to. It holds one question at a time, among all people."""
+class OpenQuestion:
+    """It holds one question at a time, among all people, and then its answer until that is used."""
 
-    def __init__(self) -> None:
+    def __init__(self, synonyms: Synonyms) -> None:
         self.question: Question | None = None
+        self.answer = ""
         self.ignored: Counter[str] = Counter()
+        self._synonyms = synonyms
         self._last_id = 0
+
+    def is_for(self, person: str) -> bool:
+        return self.question is not None and self.question.person == person
 
     def open(
         self, spec: QuestionSpec, person: str, episode: int, timeout: float, now_ns: int
@@ -26,24 +34,23 @@ class Floor:
 
     def close(self, state: str, now_ns: int, answer: str = "") -> Question:
         assert self.question is not None and state != OPEN
-        closed, self.question = self.question, None
+        closed, self.question, self.answer = self.question, None, ""
         return closed._replace(stamp_ns=now_ns, state=state, answer=answer)
 
     def is_overdue(self, now_ns: int) -> bool:
         question = self.question
         return question is not None and now_ns - question.stamp_ns >= question.timeout * 1e9
 
-    def accept(self, answer: Answer, now_ns: int) -> Question | None:
-        """Close the question that `answer` settles. Count any other answer in `ignored`."""
-        question = self.question
-        if question is None or answer.id != question.id:
+    def hear(self, answer: Answer, now_ns: int) -> Question | None:
+        """Keep an answer that fits, and count any other. Gives the notice of one not understood."""
+        question, said = self.question, answer.option[:_MOST_LETTERS]
+        if question is None or answer.id != question.id or self.answer:
             self.ignored["late, repeated or not the open question's id"] += 1
         elif answer.person not in ("", question.person):
             self.ignored["from someone who was not asked"] += 1
+        elif option := meant_option(said, question.options, self._synonyms):
+            self.answer = option
         else:
-            said = answer.option.strip()
-            matches = [o for o in question.options if o.casefold() == said.casefold()]
-            if matches:
-                return self.close(ANSWERED, now_ns, said if said in matches else matches[0])
             self.ignored["not one of the options"] += 1
+            return question._replace(stamp_ns=now_ns, state=NOT_UNDERSTOOD, answer=said)
         return None

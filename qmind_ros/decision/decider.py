@@ -1,29 +1,40 @@
-"""Turn beliefs and answers into decisions, questions and commitments, for any number of people."""
+"""Turn beliefs, answers and outcomes into decisions, questions and commitments, for all people."""
 
 import math
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from qmind_ros.belief.estimate import Estimate
-from qmind_ros.decision.asking import Floor
+from qmind_ros.decision.asking import OpenQuestion
 from qmind_ros.decision.events import (
+    ANSWERED,
     CANCELLED,
+    COMMITTED,
+    CONFIRMED,
     ENDED,
+    EPISODE_ENDED,
+    INTERRUPTED,
+    RETRACTED,
     STALE,
     TIMED_OUT,
-    UNDECIDED,
+    UNFAMILIAR,
+    WATCHING,
+    WRONG,
     Answer,
     Commitment,
     Decision,
     Event,
-    Question,
+    Outcome,
 )
+from qmind_ros.decision.ledger import Ledger
 from qmind_ros.decision.policy import Policy
-from qmind_ros.decision.rules import Move, Rules, Standing
+from qmind_ros.decision.rules import AWAIT_ANSWER, GIVE_UP, Move, Prospect, Round, Rules
 from qmind_ros.decision.spec import DecisionSpec, with_costs
 from qmind_ros.errors import QmindError
+from qmind_ros.spelling import as_known
 
 # Past this, the person who was heard from longest ago is forgotten.
 MOST_PEOPLE = 1024
@@ -32,8 +43,33 @@ _ENDED = Move(ENDED, "the episode has ended")
 _NO_INPUT = Move(STALE, "every input is missing")
 _NO_CLOCK = Move(STALE, "the clock has not started: with use_sim_time, publish /clock")
 _OLD = Move(STALE, "the belief is older than stale_after: check use_sim_time and the clocks")
+_SETTLING = Move(WATCHING, "waiting for the sensors to show that they work")
+_NOT_WANTED = Move(WATCHING, "would ask, but no read_intent goal is open for this person")
+_OTHERS_TURN = Move(WATCHING, "would ask, but someone else is being asked")
+_IN_COOLDOWN = Move(WATCHING, "would ask, but has only just asked")
+_HOLD = Move(COMMITTED, "the commitment stands")
+_SERVED = Move(WATCHING, "this intent may have had its action already: waiting for another")
+_TURNED = Move(WATCHING, "the evidence now clearly favours another action")
 _SILENT = "beliefs have stopped: the inputs are silent, or the belief node is down"
+_BELIEF_NODE_GONE = "the belief node has stopped, or changed its model"
 _CLOSED = "the decision node has stopped, or changed its model"
+
+
+@dataclass(slots=True)
+class _PersonState:
+    """Where the robot stands with one person in one episode."""
+
+    estimate: Estimate  # the newest
+    heard_ns: int = 0  # when that came
+    decision: Decision | None = None
+    round: Round = field(default_factory=Round)
+    taken: Move | None = None  # the round's commitment, even once the robot has closed it
+    opposed_since: float | None = None  # seconds into the episode
+    quiet_until_ns: int = 0
+    joined_late: bool = False  # so a decider before this one may have committed
+
+    def begin_round(self) -> None:
+        self.round = Round(self.estimate.elapsed, self.estimate.elapsed)
 
 
 class Decider:
@@ -42,20 +78,29 @@ class Decider:
     `inputs` names the task's inputs, so that a frame that lacks them all is known to be stale.
     """
 
-    def __init__(self, spec: DecisionSpec, policy: Policy, inputs: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        spec: DecisionSpec,
+        policy: Policy,
+        inputs: Collection[str] = (),
+        episode_gap: float = math.inf,
+        ledger: Ledger | None = None,
+    ) -> None:
+        self.ledger = ledger or Ledger(first_id=1)
+        self.ignored_outcomes: Counter[str] = Counter()
         self._trained = spec, policy
         self._input_count = len(inputs) or math.inf
         self._stale_ns = round((spec.stale_after or max(1.0, 3 * policy.pace.period)) * 1e9)
-        self._memory = policy.pace.typical if policy.pace.streams else math.inf
-        self._people: dict[str, Standing] = {}
-        self._floor = Floor()
+        self._lost_ns = self._stale_ns + episode_gap * 1e9  # by then an end is overdue
+        self._people: dict[str, _PersonState] = {}
+        self._asking = OpenQuestion(spec.asking.synonyms)
         self._ticked_ns = 0
         self._adopt(spec, policy)
 
     @property
     def ignored(self) -> Counter[str]:
         """How many answers were ignored, by cause."""
-        return self._floor.ignored
+        return self._asking.ignored
 
     def change_costs(self, text: str) -> list[str]:
         """Use the costs in `text` (see `with_costs`) over the task's. Returns any warnings."""
@@ -67,44 +112,33 @@ class Decider:
             return ["max_error was calibrated for the task's costs. Train again to promise it."]
         return []
 
-    def on_estimate(self, estimate: Estimate, now_ns: int) -> list[Event]:
+    def on_estimate(self, estimate: Estimate, now_ns: int, may_ask: bool = True) -> list[Event]:
         """The events that this belief brings. The last is always its Decision."""
-        spec = self.spec
-        belief = self._read(estimate)
-        events = self._time_out(now_ns) if self._floor.question else []
-        standing = self._people.get(estimate.person)
-        if (
-            standing is None
-            or standing.episode != estimate.episode
-            or standing.elapsed > estimate.elapsed  # a restarted belief node numbers anew
-        ):
-            standing = self._meet(estimate, now_ns, events)
-        standing.elapsed, standing.heard_ns = estimate.elapsed, now_ns
-        if estimate.elapsed - standing.talked_at > self._memory:
-            self._forget_answers(standing)
+        spec, person, belief = self.spec, estimate.person, self._read(estimate)
+        state, events = self._meet(estimate, now_ns)
+        obstacle = self._obstacle(estimate, now_ns)
+        has_answered = not (obstacle or estimate.settling) and self._has_answered(person)
+        events += self._take_answer(state, now_ns) if has_answered else self._time_out(now_ns)
         probabilities = estimate.probabilities
-        if standing.likelihood is not None:
-            belief = belief * standing.likelihood
-            belief /= belief.sum()
+        if (likelihood := state.round.likelihood) is not None:
+            belief = belief * likelihood / belief.dot(likelihood)
             probabilities = belief.tolist()
         expected = self._weights.dot(belief).tolist()
         costs, risks = expected[: len(spec.actions)], expected[len(spec.actions) :]
+        now = Prospect(belief, risks.index(min(risks)), min(risks))
 
-        move = self._obstacle(estimate, now_ns) or self._rules.next_move(
-            standing, belief, risks, self._floor.question is None, now_ns
-        )
-        if move.act is not None or move.question is not None or move.retract:
-            events += self._carry_out(move, standing, estimate, belief, now_ns)
-        elif move is _ENDED:
-            events += self._part_from(estimate.person, now_ns)
-        elif move.state is UNDECIDED:
-            events += self._cancel(standing, now_ns)
-            standing.gave_up = True
+        if obstacle:
+            move = self._despite(obstacle, state)
+        elif state.taken:
+            move = self._reconsider(state, state.taken, now)
+        else:
+            move = self._choose(state, now, has_answered, may_ask, now_ns)
+        events += self._carry_out(move, state, belief, now_ns)
 
-        asked = standing.open_question
-        standing.decision = Decision(
+        commitment, question = self.ledger.standing.get(person), self._asking.question
+        state.decision = Decision(
             estimate.stamp_ns,
-            estimate.person,
+            person,
             estimate.episode,
             spec.actions[costs.index(min(costs))],
             spec.actions,
@@ -113,54 +147,56 @@ class Decider:
             probabilities,
             move.state,
             move.reason,
-            "" if standing.act is None else spec.acts[standing.act],
-            "" if asked is None else spec.questions[asked].text,
+            commitment.action if commitment else "",
+            question.text if question and question.person == person else "",
         )
-        events.append(standing.decision)
-        return events
+        return [*events, state.decision]
 
     def on_answer(self, answer: Answer, now_ns: int) -> list[Event]:
-        """Take the answer as evidence, which counts from the person's next belief."""
+        """An answer is accepted with the person's next belief, and lapses if none comes."""
         events = self._time_out(now_ns)
-        if closed := self._floor.accept(answer, now_ns):
-            standing = self._people[closed.person]
-            question, option = standing.open_question, closed.options.index(closed.answer)
-            assert question is not None
-            likelihood = self.policy.answers.following(standing.history, question)[option]
-            if standing.likelihood is not None:
-                likelihood = likelihood * standing.likelihood
-            standing.likelihood = likelihood / likelihood.max()
-            standing.history += ((question, option),)
-            events.append(self._after_closing(closed))
-        return events
+        not_understood = self._asking.hear(answer, now_ns)
+        return [*events, not_understood] if not_understood else events
+
+    def on_outcome(self, outcome: Outcome, now_ns: int) -> list[Event]:
+        """Close the commitment that the robot reports on. Count a report that fits none."""
+        spec, commitment = self.spec, self.ledger.latest(outcome.person, outcome.episode)
+        intent = as_known(outcome.intent, spec.intents)
+        if intent and intent not in spec.intents:
+            self.ignored_outcomes["their intent is not in the task"] += 1
+        elif commitment is None or commitment.action not in spec.acts:
+            self.ignored_outcomes["that person and episode have no commitment"] += 1
+        else:
+            regrets = spec.regrets[spec.acts.index(commitment.action)]
+            wrong = outcome.wrong or (intent and regrets[spec.intents.index(intent)] > 0)
+            return self.ledger.report(commitment, WRONG if wrong else CONFIRMED, now_ns)
+        return []
 
     def tick(self, now_ns: int) -> list[Event]:
         """Time out the open question, and say when someone's beliefs have stopped."""
         jumped_back = now_ns < self._ticked_ns - self._stale_ns
         self._ticked_ns = now_ns
         events = self._time_out(now_ns)
-        for standing in self._people.values():
+        for person, state in list(self._people.items()):
             if jumped_back:
-                events += self._cancel(standing, now_ns)
-                standing.quiet_until_ns, standing.heard_ns = 0, min(standing.heard_ns, now_ns)
-            last = standing.decision
-            if last and last.state != STALE and now_ns - standing.heard_ns > self._stale_ns:
-                standing.decision = last._replace(state=STALE, reason=_SILENT, question="")
-                events.append(standing.decision)
+                events += self._close_question(person, CANCELLED, now_ns)
+                state.quiet_until_ns, state.heard_ns = 0, min(state.heard_ns, now_ns)
+            last, silence_ns = state.decision, now_ns - state.heard_ns
+            if silence_ns > self._lost_ns and state.heard_ns:
+                events += self._interrupt(person, _SILENT, now_ns)
+            elif silence_ns > self._stale_ns and last and last.state != STALE:
+                state.decision = last._replace(state=STALE, reason=_SILENT, question="")
+                events.append(state.decision)
         return events
 
-    def close(self, now_ns: int) -> list[Event]:
+    def lose_beliefs(self, now_ns: int) -> list[Event]:
+        """Withdraw every question and commitment, as the belief node has died."""
+        return self.close(now_ns, _BELIEF_NODE_GONE)
+
+    def close(self, now_ns: int, reason: str = _CLOSED) -> list[Event]:
         """Withdraw every question and commitment, as no later decider will know of them."""
-        events: list[Event] = []
-        for person, standing in list(self._people.items()):
-            events += self._part_from(person, now_ns)
-            if held := standing.commitment:
-                events.append(held._replace(stamp_ns=now_ns, retracted=True, reason=_CLOSED))
-            if last := standing.decision:
-                events.append(
-                    last._replace(state=STALE, reason=_CLOSED, committed_action="", question="")
-                )
-        return events
+        people = list(self._people)
+        return [event for person in people for event in self._interrupt(person, reason, now_ns)]
 
     def _adopt(self, spec: DecisionSpec, policy: Policy) -> None:
         self.spec, self.policy, self._rules = spec, policy, Rules(spec, policy)
@@ -175,6 +211,32 @@ class Decider:
             )
         return np.asarray(probabilities)
 
+    def _meet(self, estimate: Estimate, now_ns: int) -> tuple[_PersonState, list[Event]]:
+        """The state of this person in this episode, after any other of theirs has been ended."""
+        state, events = self._people.get(estimate.person), []
+        if state and not _continues(state.estimate, estimate):
+            state, events = None, self._part_from(estimate.person, EPISODE_ENDED, "", now_ns)
+        if state is None:
+            if len(self._people) >= MOST_PEOPLE:
+                oldest = min(self._people, key=lambda person: self._people[person].heard_ns)
+                events += self._part_from(oldest, INTERRUPTED, _SILENT, now_ns)
+            late = estimate.elapsed * 1e9 > self._stale_ns
+            state = self._people[estimate.person] = _PersonState(estimate, joined_late=late)
+        state.estimate, state.heard_ns = estimate, now_ns
+        if self.policy.pace.streams and self._has_run_its_course(state):
+            state.begin_round()
+        return state, events
+
+    def _has_run_its_course(self, state: _PersonState) -> bool:
+        """In a stream, old answers must not bind the person's next intent."""
+        so_far, estimate = state.round, state.estimate
+        is_spent = so_far.asks >= max(self.spec.asking.most_asks, 1)
+        return (
+            estimate.elapsed - so_far.talked_at > self.policy.pace.typical
+            and (state.taken is not None or so_far.gave_up or is_spent)
+            and not self._asking.is_for(estimate.person)
+        )
+
     def _obstacle(self, estimate: Estimate, now_ns: int) -> Move | None:
         """Why this belief may not move the robot, if it may not."""
         if estimate.episode_ended:
@@ -183,74 +245,148 @@ class Decider:
             return _OLD
         if now_ns == 0 and estimate.stamp_ns > 0:
             return _NO_CLOCK
+        if estimate.unfamiliar:
+            return Move(UNFAMILIAR, f"unlike training: {'; '.join(estimate.input_faults)}")
         if len(estimate.missing_inputs) >= self._input_count:
             return _NO_INPUT
         return None
 
-    def _meet(self, estimate: Estimate, now_ns: int, events: list[Event]) -> Standing:
-        events += self._part_from(estimate.person, now_ns)
-        if len(self._people) >= MOST_PEOPLE:
-            oldest = min(self._people, key=lambda person: self._people[person].heard_ns)
-            events += self._part_from(oldest, now_ns)
-        standing = self._people[estimate.person] = Standing(estimate.episode)
-        return standing
+    def _despite(self, obstacle: Move, state: _PersonState) -> Move:
+        """The fallback is for when the robot cannot tell, so unfamiliar input still brings it."""
+        is_due = state.estimate.elapsed - state.round.began >= self.spec.deadline
+        if obstacle.state == UNFAMILIAR and is_due and not (state.taken or state.joined_late):
+            return self._rules.fallback("the input is unfamiliar at the deadline") or obstacle
+        return obstacle
 
-    def _part_from(self, person: str, now_ns: int) -> list[Event]:
-        if person not in self._people:
-            return []
-        events = self._cancel(self._people[person], now_ns)
-        del self._people[person]
-        return events
+    def _choose(
+        self, state: _PersonState, now: Prospect, has_answered: bool, may_ask: bool, now_ns: int
+    ) -> Move:
+        estimate = state.estimate
+        is_asked = self._asking.is_for(estimate.person)
+        move = self._rules.next_move(now, state.round, estimate.elapsed, is_asked, has_answered)
+        if estimate.settling and move.state != WATCHING:
+            return AWAIT_ANSWER if is_asked else _SETTLING
+        if state.joined_late and not estimate.settling:
+            state.joined_late = False
+            if move.act is not None:
+                state.taken = move
+                return _SERVED
+        if (is_asked or move.question is not None) and move.act is None and not may_ask:
+            return _NOT_WANTED
+        if move.question is not None and self._asking.question:
+            return _OTHERS_TURN
+        if move.question is not None and now_ns < state.quiet_until_ns:
+            return _IN_COOLDOWN
+        return move
 
-    def _forget_answers(self, standing: Standing) -> None:
-        """In a stream, a round that has run its course must not bind the person's next intent."""
-        is_spent = standing.asks >= max(self.spec.asking.most_asks, 1)
-        is_over = standing.act is not None or standing.gave_up or is_spent
-        if is_over and standing.open_question is None:
-            standing.begin_round()
+    def _reconsider(self, state: _PersonState, taken: Move, now: Prospect) -> Move:
+        assert taken.act is not None
+        elapsed = state.estimate.elapsed
+        if not self._rules.outweighs(now, taken.act, taken.fallback):
+            state.opposed_since = None
+        else:
+            state.opposed_since = elapsed if state.opposed_since is None else state.opposed_since
+            if elapsed - state.opposed_since >= self.spec.retract_after:
+                return _TURNED
+        return _HOLD if state.estimate.person in self.ledger.standing else _SERVED
 
     def _carry_out(
-        self, move: Move, standing: Standing, estimate: Estimate, belief: np.ndarray, now_ns: int
+        self, move: Move, state: _PersonState, belief: np.ndarray, now_ns: int
     ) -> list[Event]:
-        spec = self.spec
+        estimate, person = state.estimate, state.estimate.person
         if move.question is not None:
-            standing.open_question = move.question
-            standing.asks += 1
-            question, timeout = spec.questions[move.question], spec.asking.timeout
-            return [self._floor.open(question, estimate.person, estimate.episode, timeout, now_ns)]
-        act = standing.act if move.retract else move.act
+            state.round = state.round._replace(asks=state.round.asks + 1)
+            question, timeout = self.spec.questions[move.question], self.spec.asking.timeout
+            return [self._asking.open(question, person, estimate.episode, timeout, now_ns)]
+        if move.act is not None:
+            state.taken, commitment = move, self._commitment(estimate, move, belief)
+            cancelled = self._close_question(person, CANCELLED, now_ns)
+            return cancelled + self.ledger.commit(commitment, now_ns)
+        if move is _TURNED:
+            return self._retract(state, belief, now_ns)
+        if move is _ENDED:
+            how = INTERRUPTED if estimate.interrupted else EPISODE_ENDED
+            return self._part_from(person, how, _BELIEF_NODE_GONE, now_ns)
+        if move is GIVE_UP:
+            state.round = state.round._replace(gave_up=True)
+        if move is GIVE_UP or move is _NOT_WANTED or move.state == UNFAMILIAR:
+            return self._close_question(person, CANCELLED, now_ns)
+        return []
+
+    def _commitment(self, estimate: Estimate, move: Move, belief: np.ndarray) -> Commitment:
+        spec, act = self.spec, move.act
         assert act is not None
-        commitment = Commitment(
+        return Commitment(
             estimate.stamp_ns,
             estimate.person,
             estimate.episode,
             estimate.elapsed,
             spec.acts[act],
-            move.retract,
-            standing.commitment.fallback if standing.commitment else move.fallback,
-            spec.intents[belief.argmax()],
-            1 - self._rules.doubt(act, belief),
-            float((spec.regrets[act] + spec.least_costs).dot(belief)),
-            move.reason,
+            fallback=move.fallback,
+            intent=spec.intents[belief.argmax()],
+            confidence=1 - self._rules.doubt(act, belief),
+            expected_cost=float((spec.regrets[act] + spec.least_costs).dot(belief)),
+            reason=move.reason,
         )
-        standing.act, standing.opposed_since = move.act, None
-        standing.commitment = None if move.retract else commitment
-        if move.retract and self.policy.pace.streams:
-            standing.begin_round()
-        return [*self._cancel(standing, now_ns), commitment]
+
+    def _retract(self, state: _PersonState, belief: np.ndarray, now_ns: int) -> list[Event]:
+        taken, state.taken, state.opposed_since = state.taken, None, None
+        standing = self.ledger.standing.get(state.estimate.person)
+        if self.policy.pace.streams or not standing:
+            state.begin_round()
+        if not (standing and taken):
+            return []
+        last_word = self._commitment(state.estimate, taken._replace(reason=_TURNED.reason), belief)
+        return self.ledger.end(last_word._replace(id=standing.id), RETRACTED, now_ns)
+
+    def _interrupt(self, person: str, reason: str, now_ns: int) -> list[Event]:
+        last = self._people[person].decision
+        events = self._part_from(person, INTERRUPTED, reason, now_ns)
+        if last and (last.state != STALE or last.committed_action):
+            last = last._replace(committed_action="", question="")
+            events.append(last._replace(state=STALE, reason=reason))
+        return events
+
+    def _part_from(self, person: str, how: str, why_interrupted: str, now_ns: int) -> list[Event]:
+        events = self._close_question(person, CANCELLED, now_ns)
+        del self._people[person]
+        if commitment := self.ledger.standing.get(person):
+            if how == INTERRUPTED:
+                commitment = commitment._replace(stamp_ns=now_ns, reason=why_interrupted)
+            events += self.ledger.end(commitment, how, now_ns)
+        return events
+
+    def _has_answered(self, person: str) -> bool:
+        return bool(self._asking.answer) and self._asking.is_for(person)
+
+    def _take_answer(self, state: _PersonState, now_ns: int) -> list[Event]:
+        asked, answer, so_far = self._asking.question, self._asking.answer, state.round
+        assert asked is not None
+        question = [known.name for known in self.spec.questions].index(asked.name)
+        option = asked.options.index(answer)
+        likelihood = self.policy.answers.following(so_far.answers, question)[option]
+        if so_far.likelihood is not None:
+            likelihood = likelihood * so_far.likelihood
+        answers = (*so_far.answers, (question, option))
+        state.round = so_far._replace(answers=answers, likelihood=likelihood / likelihood.max())
+        return self._close_question(asked.person, ANSWERED, now_ns, answer)
 
     def _time_out(self, now_ns: int) -> list[Event]:
-        if not self._floor.is_overdue(now_ns):
+        question, answer = self._asking.question, self._asking.answer
+        # An answer that came in time may wait for its belief for as long as a belief stays fresh.
+        if not (question and self._asking.is_overdue(now_ns - self._stale_ns * bool(answer))):
             return []
-        return [self._after_closing(self._floor.close(TIMED_OUT, now_ns))]
+        return self._close_question(question.person, CANCELLED if answer else TIMED_OUT, now_ns)
 
-    def _cancel(self, standing: Standing, now_ns: int) -> list[Event]:
-        if standing.open_question is None:
+    def _close_question(self, person: str, how: str, now_ns: int, answer: str = "") -> list[Event]:
+        if not self._asking.is_for(person):
             return []
-        return [self._after_closing(self._floor.close(CANCELLED, now_ns))]
+        state = self._people[person]
+        state.round = state.round._replace(talked_at=state.estimate.elapsed)
+        state.quiet_until_ns = now_ns + round(self.spec.asking.cooldown * 1e9)
+        return [self._asking.close(how, now_ns, answer)]
 
-    def _after_closing(self, closed: Question) -> Question:
-        standing = self._people[closed.person]
-        standing.open_question, standing.talked_at = None, standing.elapsed
-        standing.quiet_until_ns = closed.stamp_ns + round(self.spec.asking.cooldown * 1e9)
-        return closed
+
+def _continues(before: Estimate, estimate: Estimate) -> bool:
+    """A belief node that starts again numbers its episodes anew."""
+    return before.episode == estimate.episode and before.elapsed <= estimate.elapsed

@@ -16,6 +16,7 @@ class HeldOut(NamedTuple):
     probabilities: np.ndarray  # (T, d)
     labels: np.ndarray  # (T,), -1 where unlabelled
     group: int = 0  # the bag, or person, that it came from
+    blocked: np.ndarray | None = None  # (T,) the frames at which the guard holds the robot back
 
 
 class Pace(NamedTuple):
@@ -65,12 +66,13 @@ def _fill_gaps(labels: np.ndarray) -> np.ndarray:
 
 def _changes_of_mind(stream: HeldOut, pace: Pace) -> list[HeldOut]:
     """Cut where the belief turns, as the robot does: it cannot see where the labels do."""
-    elapsed, probabilities, labels, group = stream
+    elapsed, probabilities, labels, group, blocked = stream
     clear = np.flatnonzero(probabilities.max(axis=1) > LEADING)
     turns = clear[1:][np.diff(probabilities[clear].argmax(axis=1)) != 0]
     firsts = np.append(0, turns)
     ends = np.searchsorted(elapsed, elapsed[firsts] + pace.typical, side="right")
+    blocked = np.zeros(len(labels), bool) if blocked is None else blocked
     return [
-        HeldOut(elapsed[a:b] - elapsed[a], probabilities[a:b], labels[a:b], group)
+        HeldOut(elapsed[a:b] - elapsed[a], probabilities[a:b], labels[a:b], group, blocked[a:b])
         for a, b in zip(firsts, ends, strict=True)
     ]

@@ -9,13 +9,22 @@ ASKING = "asking"
 COMMITTED = "committed"
 UNDECIDED = "undecided"
 STALE = "stale"
+UNFAMILIAR = "unfamiliar"
 ENDED = "ended"
 
 # Question.state
 OPEN = "open"
+NOT_UNDERSTOOD = "not_understood"
 ANSWERED = "answered"
 TIMED_OUT = "timed_out"
 CANCELLED = "cancelled"
+
+# EndedCommitment.how
+CONFIRMED = "confirmed"
+WRONG = "wrong"
+RETRACTED = "retracted"
+EPISODE_ENDED = "episode_ended"
+INTERRUPTED = "interrupted"
 
 
 class Decision(NamedTuple):
@@ -45,6 +54,20 @@ class Commitment(NamedTuple):
     confidence: float = 0.0
     expected_cost: float = 0.0
     reason: str = ""
+    id: int = 0
+
+
+class EndedCommitment(NamedTuple):
+    stamp_ns: int
+    commitment: Commitment
+    how: str
+
+
+class ActiveCommitments(NamedTuple):
+    stamp_ns: int
+    commitments: Sequence[Commitment]
+    ended: Sequence[EndedCommitment]
+    run_id: int = 0
 
 
 class Question(NamedTuple):
@@ -67,4 +90,12 @@ class Answer(NamedTuple):
     option: str
 
 
-Event = Decision | Commitment | Question
+class Outcome(NamedTuple):
+    stamp_ns: int
+    person: str = ""
+    episode: int = 0
+    intent: str = ""
+    wrong: bool = False
+
+
+Event = Decision | Commitment | Question | ActiveCommitments

@@ -28,6 +28,8 @@ class Outcome:
     cost: float = 0.0  # regret of the first commitment + delay and questions until then
     doubt: float = 0.0  # the most that the robot had at any commitment but the fallback
     answers: History = ()
+    intent: int = -1  # the last label
+    served: bool = False  # some commitment was the cheapest action under that label
 
 
 def rehearse(
@@ -48,13 +50,17 @@ def play(
 ) -> Outcome:
     """Play one trial. `luck` has a uniform number for each answer, so that runs can be compared."""
     spec, outcome = decider.spec, Outcome(seconds=float(trial.elapsed[-1]))
-    person = person or decider.policy.answers
+    person, outcome.intent = (
+        person or decider.policy.answers,
+        int(trial.labels[trial.labels >= 0][-1]),
+    )
     standing: Commitment | None = None
     last_best, steady_from = _last_best_action(spec, trial)
-    frames = zip(trial.elapsed.tolist(), trial.probabilities, trial.labels.tolist(), strict=True)
-    for elapsed, belief, truth in frames:
+    blocked = np.zeros(len(trial.labels), bool) if trial.blocked is None else trial.blocked
+    columns = trial.elapsed.tolist(), trial.probabilities, trial.labels.tolist(), blocked.tolist()
+    for elapsed, belief, truth, is_blocked in zip(*columns, strict=True):
         now_ns = round(elapsed * 1e9)
-        estimate = Estimate(now_ns, "", 0, elapsed, belief.tolist())
+        estimate = Estimate(now_ns, "", 0, elapsed, belief.tolist(), settling=is_blocked)
         for event in decider.on_estimate(estimate, now_ns)[:-1]:
             if isinstance(event, Commitment):
                 _score(outcome, event, spec, truth)
@@ -92,6 +98,7 @@ def _score(outcome: Outcome, commitment: Commitment, spec: DecisionSpec, truth: 
         outcome.retractions += 1
         return
     regret = _regret(spec, commitment, truth)
+    outcome.served |= not _regret(spec, commitment, outcome.intent)
     if not outcome.action:
         outcome.action, outcome.seconds = commitment.action, commitment.elapsed
         outcome.fallback = commitment.fallback

@@ -9,6 +9,7 @@ import numpy as np
 
 from qmind_ros.errors import suggest
 from qmind_ros.settings import Setting, parse_settings
+from qmind_ros.spelling import as_known, folded
 
 DECISION_KEYS = (
     "delay_cost",
@@ -44,6 +45,7 @@ class Asking:
     cooldown: float = 1.0
     most_asks: int = 2
     accuracy: float = 0.95
+    synonyms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of options
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +124,7 @@ def parse_decision(keys: Mapping[str, Setting], intents: Sequence[str]) -> Decis
     if "asking" in keys:
         if "questions" not in given:
             keys["asking"].refuse("there is nothing to ask. Add an `ask` action, or `questions`.")
-        given["asking"] = _parse_asking(keys["asking"])
+        given["asking"] = _parse_asking(keys["asking"], given["questions"])
     return DecisionSpec(intents, tuple(rows), np.array(list(rows.values())), **given)
 
 
@@ -135,7 +137,7 @@ def with_costs(spec: DecisionSpec, text: str) -> DecisionSpec:
         return spec
     costs, delay_cost = spec.costs.copy(), spec.delay_cost
     for key, setting in parse_settings(text, "costs").entries().items():
-        name = _action_name(key)
+        name = as_known(_action_name(key), spec.actions)
         if name in spec.actions:
             costs[spec.actions.index(name)] = _parse_row(setting, spec.intents)
         elif name == "delay_cost":
@@ -150,7 +152,7 @@ def _action_name(key: str) -> str:
 
 
 def _one_of(setting: Setting, known: Sequence[str], what: str) -> str:
-    if (name := setting.text()) not in known:
+    if (name := as_known(setting.text(), known)) not in known:
         setting.refuse(f"'{name}' is not {what}. {suggest(name, known)}")
     return name
 
@@ -170,7 +172,7 @@ def _parse_row(setting: Setting, intents: tuple[str, ...]) -> list[float]:
         if setting.items()[:1] != [setting]:
             setting.refuse(f"name the intent of each cost, like {{{intents[0]}: 0, ...}}.")
         return [setting.number(-MOST_COST, MOST_COST)] * len(intents)
-    cells = setting.entries()
+    cells = {as_known(name, intents): cell for name, cell in setting.entries().items()}
     for name, cell in cells.items():
         if name not in intents:
             cell.refuse(f"'{name}' is not an intent. {suggest(name, intents)}")
@@ -179,13 +181,33 @@ def _parse_row(setting: Setting, intents: tuple[str, ...]) -> list[float]:
     return [cells[name].number(-MOST_COST, MOST_COST) for name in intents]
 
 
-def _parse_asking(setting: Setting) -> Asking:
-    keys = setting.keys(optional=("timeout", "cooldown", "most_asks", "accuracy"))
+def _parse_asking(setting: Setting, questions: Sequence[QuestionSpec]) -> Asking:
+    keys = setting.keys(optional=("timeout", "cooldown", "most_asks", "accuracy", "synonyms"))
     ranges = {"timeout": (0.01, MOST_SECONDS), "cooldown": (0, MOST_SECONDS), "accuracy": (0.5, 1)}
     given: dict = {key: keys[key].number(*ranges[key]) for key in ranges if key in keys}
     if "most_asks" in keys:
         given["most_asks"] = keys["most_asks"].integer(0, MOST_ASKS)
+    if "synonyms" in keys:
+        given["synonyms"] = _parse_synonyms(keys["synonyms"], questions)
     return Asking(**given)
+
+
+def _parse_synonyms(
+    setting: Setting, questions: Sequence[QuestionSpec]
+) -> dict[str, tuple[str, ...]]:
+    options = list(dict.fromkeys(option for each in questions for option in each.options))
+    synonyms = {}
+    for name, words in setting.entries().items():
+        if (option := as_known(name, options)) not in options:
+            words.refuse(f"'{name}' is not an option of any question. {suggest(name, options)}")
+        synonyms[option] = words.names()
+    for question in questions:
+        meanings: dict[str, str] = {}
+        for option in question.options:
+            for word in (option, *synonyms.get(option, ())):
+                if (other := meanings.setdefault(folded(word), option)) != option:
+                    setting.refuse(f"'{word}' would mean both '{other}' and '{option}'. Keep one.")
+    return synonyms
 
 
 def _parse_questions(
@@ -217,10 +239,10 @@ def _parse_options(
             for option, members in setting.entries().items()
         }
     else:
-        meanings = {option: [option] for option in setting.names()}
+        meanings = {option: [as_known(option, intents)] for option in setting.names()}
     if not 2 <= len(meanings) <= MOST_OPTIONS:
         setting.refuse(f"a question needs from 2 to {MOST_OPTIONS} options, like [yes, no].")
-    if len({option.casefold() for option in meanings}) < len(meanings):
+    if len({folded(option) for option in meanings}) < len(meanings):
         setting.refuse("two options differ only in letter case. Rename one.")
     meant_by = [[intent in meaning for intent in intents] for meaning in meanings.values()]
     return tuple(meanings), np.array(meant_by)

@@ -11,21 +11,37 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from qmind_ros.errors import QmindError
+from qmind_ros.nodes.runtime import active_middleware
 
 NAMESPACE = "/qmind"
 _DOMAINS = range(50, 102)
 _STOP_SECONDS = 10.0
 _PR_SET_PDEATHSIG = 1
+# Those that obey ROS_AUTOMATIC_DISCOVERY_RANGE, and the settings that would overrule it.
+_STAY_ON_LOOPBACK = ("rmw_fastrtps_cpp", "rmw_fastrtps_dynamic_cpp", "rmw_cyclonedds_cpp")
+_NETWORK_SETTINGS = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_LOCALHOST_ONLY",
+    "CYCLONEDDS_URI",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+)
 
 
 def keep_to_loopback(domain: int | None = None) -> int:
     """Keep this process and its children away from any robot, and return their domain."""
+    if (middleware := active_middleware()) not in _STAY_ON_LOOPBACK:
+        raise QmindError(
+            f"The demo's commitments must reach no robot, and {middleware} cannot be kept to "
+            f"loopback. Run it with RMW_IMPLEMENTATION={_STAY_ON_LOOPBACK[0]}."
+        )
     if domain is None:
         usual = os.environ.get("ROS_DOMAIN_ID")
         domain = next((d for d in _DOMAINS if str(d) != usual and _is_unused(d)), None)
     if domain is None:
         raise QmindError("Every ROS domain that was tried is in use. Choose one with --domain.")
-    for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY"):
+    for name in _NETWORK_SETTINGS:
         os.environ.pop(name, None)
     os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
     return domain

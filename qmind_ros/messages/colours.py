@@ -1,6 +1,6 @@
 """One colour for each intent, the same in rviz, the terminal and the report."""
 
-from qmind_ros.decision.events import ASKING, COMMITTED, STALE
+from qmind_ros.decision.events import ASKING, COMMITTED, STALE, UNFAMILIAR
 
 # Okabe and Ito's colours for colour-blind eyes, without black; then more from Paul Tol's schemes.
 _PALETTE = (
@@ -21,6 +21,7 @@ _BANNERS = {
     ASKING: ("#000000", "#FFFFFF"),
     COMMITTED: ("#FFFFFF", "#2457D6"),
     STALE: ("#FFFFFF", "#A32000"),
+    UNFAMILIAR: ("#000000", "#F5B942"),
 }
 
 

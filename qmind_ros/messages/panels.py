@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from qmind_ros.decision.events import ASKING, COMMITTED, ENDED, STALE
+from qmind_ros.decision.events import ASKING, COMMITTED, ENDED, STALE, UNFAMILIAR
 
 MOST_PANELS = 32
 HISTORY_SECONDS = 5.0
@@ -193,5 +193,6 @@ def _status(track: _Track, now_ns: int) -> tuple[str, str, str]:
         return STALE, f"no belief for {silence_ns / 1e9:.0f} s", ""
     if (decision := track.current_decision()) is None:
         return NO_DECISION, "", ""
-    detail = {ASKING: decision.question, COMMITTED: decision.committed_action}
+    faulty = ", ".join(fault.partition(": ")[0] for fault in track.belief.input_faults)
+    detail = {ASKING: decision.question, COMMITTED: decision.committed_action, UNFAMILIAR: faulty}
     return decision.state, detail.get(decision.state, ""), decision.reason

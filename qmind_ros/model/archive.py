@@ -12,9 +12,40 @@ from qmind_ros.errors import QmindError
 
 MOST_BYTES = 256 * 1024**2  # of the file, and of its arrays once unpacked
 MOST_ARRAYS = 256
+LARGEST_WEIGHT = 1e6
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
+class Arrays(dict[str, np.ndarray]):
+    def take(
+        self,
+        name: str,
+        shape: tuple,
+        low: float = -LARGEST_WEIGHT,
+        high: float = LARGEST_WEIGHT,
+        dtype: type = float,
+        infinite: bool = False,
+    ) -> np.ndarray:
+        """A checked copy. Each axis of `shape` is a length, those that are allowed, or None."""
+        require(name in self, f"{name} is missing")
+        array = self[name]
+        require(array.dtype.kind == np.dtype(dtype).kind, f"{name} has the wrong type")
+        fits = array.ndim == len(shape) and all(
+            length in allowed if isinstance(allowed, range | tuple) else allowed in (None, length)
+            for allowed, length in zip(shape, array.shape, strict=True)
+        )
+        require(fits, f"{name} has the wrong shape")
+        sizes = np.abs(array) if dtype is complex else array
+        inside = (infinite | np.isfinite(sizes)) & (sizes >= low) & (sizes <= high)
+        require(inside.all(), f"{name} is out of range")
+        return np.array(array, dtype, order="C")
+
+
+def require(holds: bool | np.bool_, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)
+
+
+def read_arrays(path: Path) -> Arrays:
     too_large = f"{path} is too large for a model file, which has at most {MOST_BYTES >> 20} MB."
     try:
         if path.stat().st_size > MOST_BYTES:
@@ -23,7 +54,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
             entries = archive.infolist()
             if len(entries) > MOST_ARRAYS or sum(entry.file_size for entry in entries) > MOST_BYTES:
                 raise QmindError(too_large)
-            return {Path(entry.filename).stem: _read_array(archive, entry) for entry in entries}
+            return Arrays({Path(e.filename).stem: _read_array(archive, e) for e in entries})
     except QmindError:
         raise
     except OSError as error:

@@ -1,41 +1,48 @@
-"""The model file: one .npz with a JSON description, the filter's arrays and the policy's."""
+"""The model file: one .npz with a JSON description, the ensemble's arrays and the policy's."""
 
+import hashlib
+import io
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from qmind_ros.decision.policy import Policy
 from qmind_ros.errors import QmindError
-from qmind_ros.files import atomic_write
-from qmind_ros.model.archive import read_arrays
-from qmind_ros.model.filter_arrays import filter_from_arrays, filter_to_arrays
+from qmind_ros.files import write_together
+from qmind_ros.model.archive import Arrays, read_arrays, require
+from qmind_ros.model.ensemble_arrays import ensemble_from_arrays, ensemble_to_arrays, part_kinds
+from qmind_ros.model.migration import from_format_1
 from qmind_ros.model.model import Model
+from qmind_ros.model.policy_arrays import policy_from_arrays, policy_to_arrays
 from qmind_ros.model.task import MOST_TASK_BYTES, parse_task
 from qmind_ros.sensing.layout import Layout
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_DESCRIPTION_BYTES = 8 * 1024**2
-POLICY_PREFIX = "policy_"
 
 
 def save_model(model: Model, path: Path) -> None:
+    write_together({Path(path): model_bytes(model)})
+
+
+def model_bytes(model: Model) -> bytes:
     description = {
         "task": model.task.text,
         "intents": model.task.intents,
         "feature_names": model.layout.feature_names,
         "layout": model.layout.to_json(),
+        "parts": part_kinds(model.ensemble),
         "training": model.training,
     }
-    arrays: dict[str, Any] = {
-        "format_version": np.array(FORMAT_VERSION),
-        "description": np.array(json.dumps(description).encode()),
-        **filter_to_arrays(model.filter),
-        **{POLICY_PREFIX + name: array for name, array in model.policy.to_arrays().items()},
-    }
-    with atomic_write(Path(path)) as scratch, scratch.open("wb") as file:
-        np.savez(file, **arrays)
+    np.savez(
+        content := io.BytesIO(),
+        format_version=FORMAT_VERSION,
+        description=json.dumps(description).encode(),
+        fingerprints=model.fingerprints,
+        **ensemble_to_arrays(model.ensemble),
+        **policy_to_arrays(model.policy),
+    )
+    return content.getvalue()
 
 
 def load_model(path: Path) -> Model:
@@ -56,20 +63,23 @@ def load_model(path: Path) -> Model:
         raise QmindError(f"{path} is damaged: {problem}{remedy}") from None
 
 
-def _read_model(arrays: dict[str, np.ndarray]) -> Model:
-    if arrays["description"].nbytes > MOST_DESCRIPTION_BYTES:
-        raise ValueError("its description is too long")
+def _read_model(arrays: Arrays) -> Model:
+    require(arrays["description"].nbytes <= MOST_DESCRIPTION_BYTES, "its description is too long")
     description = json.loads(arrays["description"].item())
-    if not isinstance(description["task"], str) or len(description["task"]) > MOST_TASK_BYTES:
-        raise ValueError("its task is not a task file")
-    task, layout = parse_task(description["task"], "task"), Layout.from_json(description["layout"])
-    if layout.input_names != tuple(each.name for each in task.sensing.inputs):
-        raise ValueError("its inputs are not those of its task")
-    ensemble = filter_from_arrays(arrays, layout, len(task.intents))
-    policy_arrays = {
-        name.removeprefix(POLICY_PREFIX): array
-        for name, array in arrays.items()
-        if name.startswith(POLICY_PREFIX)
-    }
-    policy = Policy.from_arrays(policy_arrays, task.decision)
-    return Model(task, layout, ensemble, policy, dict(description["training"]))
+    digest = hashlib.sha256(b"".join(arrays[name].tobytes() for name in sorted(arrays)))
+    if arrays["format_version"] == 1:
+        arrays, description = from_format_1(arrays, description)
+    text = description["task"]
+    require(isinstance(text, str) and len(text) <= MOST_TASK_BYTES, "its task is not a task file")
+    task, layout = parse_task(text, "task"), Layout.from_json(description["layout"])
+    inputs = tuple(each.name for each in task.sensing.inputs)
+    require(layout.input_names == inputs, "its inputs are not those of its task")
+    return Model(
+        task,
+        layout,
+        ensemble_from_arrays(arrays, description["parts"], layout, len(task.intents)),
+        policy_from_arrays(arrays, task.decision),
+        dict(description["training"]),
+        arrays.take("fingerprints", (None,), 0, np.inf, np.uint64),
+        digest.hexdigest()[:12],
+    )

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from qmind_ros.belief.dynamics import MOST_DIMENSIONS
+from qmind_ros.belief.parameters import MOST_DIMENSIONS
 from qmind_ros.decision.spec import DECISION_KEYS, DecisionSpec, parse_decision
 from qmind_ros.files import read_text
 from qmind_ros.sensing.spec import SENSING_KEYS, SensingSpec, parse_sensing
 from qmind_ros.settings import Setting, parse_settings
+from qmind_ros.spelling import folded
 
 MOST_TASK_BYTES = 256 * 1024
 MOST_INTENTS = MOST_DIMENSIONS
@@ -39,6 +40,6 @@ def _parse_intents(setting: Setting) -> tuple[str, ...]:
     if not 2 <= len(intents) <= MOST_INTENTS:
         setting.refuse(f"list from 2 to {MOST_INTENTS} intents, like [handover, withdraw].")
     # Labels are matched in any letter case.
-    if len({intent.casefold() for intent in intents}) < len(intents):
-        setting.refuse("two intents differ only in letter case. Rename one.")
+    if len({folded(intent) for intent in intents}) < len(intents):
+        setting.refuse("two intents differ only in letter case, or not visibly. Rename one.")
     return intents

@@ -1,78 +1,97 @@
 """A belief for each person, from their frames."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from qmind_ros.belief.estimate import Estimate
-from qmind_ros.belief.filtering import Filters
-from qmind_ros.belief.reading import Reader, Reading
+from qmind_ros.belief.guard import describe
+from qmind_ros.belief.inference import Inference
+from qmind_ros.belief.kernels.trust import MISSING, SETTLING, UNFAMILIAR, WILD
 from qmind_ros.model.model import Model
 from qmind_ros.sensing.frames import SECOND, Event, Frame
 
-_FEWEST_IN_BATCH = 8  # fewer frames are quicker one at a time
+_FIRST, _LATER = np.ones(1, bool), np.zeros(1, bool)
 
 
 @dataclass(slots=True)
-class _Track:
-    """One person's episode."""
-
-    reader: Reader
+class _RunningEpisode:
+    inference: Inference
     start_ns: int
     last: Estimate | None = None
 
-    def conclude(self, frame: Frame, reading: Reading) -> Estimate:
-        stamp_ns, person, episode, _, missing, position, position_frame = frame
-        elapsed = (stamp_ns - self.start_ns) / SECOND
-        self.last = Estimate(
-            stamp_ns, person, episode, elapsed, *reading, missing, False, position, position_frame
-        )
-        return self.last
-
 
 class Tracker:
+    """Making one loads the kernels, so that no frame waits for them."""
+
     def __init__(self, model: Model) -> None:
-        self._model, self._filters = model, Filters(model.filter.members)
-        # Readers are used again, so their number is that of the most people seen at once.
-        self._idle = [Reader(model.filter, self._filters)]
-        self._tracks: dict[int, _Track] = {}
+        self._model, layout = model, model.layout
+        self._episodes: dict[int, _RunningEpisode] = {}
+        self._faults: dict[str, str] = {}
+        self._placing_input = next(
+            (
+                spec.name
+                for spec, own in zip(model.task.sensing.inputs, layout.inputs, strict=True)
+                if own.position is not None and model.task.sensing.leads(spec)
+            ),
+            None,
+        )
+        Inference(model.ensemble).advance(np.zeros((1, len(layout.feature_names))), _FIRST)
 
     def update(self, event: Event) -> Estimate:
         if isinstance(event, Frame):
-            track = self._tracks.get(event.episode) or self._begin(event)
-            return track.conclude(event, track.reader.update(event.values, not track.last))
-        track = self._tracks.pop(event.episode)
-        self._idle.append(track.reader)
-        assert track.last
-        return track.last._replace(episode_ended=True)
+            return self._take(event)
+        last = self._episodes.pop(event.episode).last
+        assert last
+        return last._replace(episode_ended=True)
 
-    def update_all(self, events: Sequence[Event]) -> list[Estimate]:
-        """What `update` gives for each in turn, with one pass of the filter for each episode."""
-        episodes = defaultdict(list)
-        for event in events:
-            episodes[event.episode].append(event)
-        estimates = {number: iter(self._update_episode(own)) for number, own in episodes.items()}
-        return [next(estimates[event.episode]) for event in events]
+    def take_faults(self) -> list[str]:
+        """The latest fault of each input that has had one since the last call."""
+        faults, self._faults = self._faults, {}
+        return [*faults.values()]
 
-    def unfamiliar_features(self) -> list[str]:
-        """The features whose newest value, for anyone, lies well outside the training data."""
-        encoder = self._model.filter.encoder
-        outside = np.zeros(len(encoder.value_mean), bool)
-        for track in self._tracks.values():
-            outside |= encoder.is_unfamiliar(track.reader.values)
-        return [self._model.layout.feature_names[index] for index in np.flatnonzero(outside)]
+    def _take(self, frame: Frame) -> Estimate:
+        if (episode := self._episodes.get(frame.episode)) is None:
+            episode = _RunningEpisode(Inference(self._model.ensemble), frame.stamp_ns)
+            self._episodes[frame.episode] = episode
+        values = np.array([frame.values], float)
+        trace, guarded = episode.inference.advance(values, _LATER if episode.last else _FIRST)
+        probabilities, verdicts = trace.probs.tolist()[0], guarded.verdicts.tolist()[0]
+        missing, faults, unfamiliar = (), (), False
+        if any(verdicts):
+            missing, faults, unfamiliar = self._explain(frame, verdicts, guarded.culprits[0])
+        is_placed = self._placing_input not in missing
+        episode.last = Estimate(
+            frame.stamp_ns,
+            frame.person,
+            frame.episode,
+            (frame.stamp_ns - episode.start_ns) / SECOND,
+            probabilities,
+            trace.coherence.item(),
+            -sum([p * math.log2(p) for p in probabilities if p > 0]),
+            missing,
+            False,
+            frame.position if is_placed else None,
+            frame.position_frame if is_placed else "",
+            unfamiliar,
+            SETTLING in verdicts,
+            faults,
+            guarded.familiarity.item(),
+        )
+        return episode.last
 
-    def _begin(self, first: Frame) -> _Track:
-        reader = self._idle.pop() if self._idle else Reader(self._model.filter, self._filters)
-        track = self._tracks[first.episode] = _Track(reader, first.stamp_ns)
-        return track
-
-    def _update_episode(self, events: list[Event]) -> list[Estimate]:
-        frames = [event for event in events if type(event) is Frame]
-        if len(frames) < _FEWEST_IN_BATCH:
-            return list(map(self.update, events))
-        track = self._tracks.get(frames[0].episode) or self._begin(frames[0])
-        readings = track.reader.update_all([frame.values for frame in frames], not track.last)
-        return [*map(track.conclude, frames, readings), *map(self.update, events[len(frames) :])]
+    def _explain(self, frame: Frame, verdicts: list[int], culprits: np.ndarray) -> tuple:
+        """The inputs that gave no evidence, what is wrong with them, and whether to stand still."""
+        layout, faults = self._model.layout, {}
+        for name, verdict, culprit in zip(layout.input_names, verdicts, culprits, strict=True):
+            if cause := describe(verdict, layout.feature_names[culprit]):
+                faults[name] = f"{name}: {cause}"
+        for name, frame_id in frame.foreign_frames:
+            faults[name] = f"{name}: its frame_id is '{frame_id}', which training never saw"
+        self._faults |= faults
+        missing = [n for n, v in zip(layout.input_names, verdicts, strict=True) if v >= MISSING]
+        # A lone wild sample is only missing data. A sensor that stays broken is named as the cause.
+        stays_broken = bool(frame.foreign_frames) or max(verdicts) > WILD
+        unfamiliar = UNFAMILIAR in verdicts or (stays_broken and len(missing) == len(verdicts))
+        return tuple(missing), tuple(faults.values()), unfamiliar

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from rclpy.node import Node
 
-from qmind_ros.decision.events import ANSWERED, OPEN, Answer
+from qmind_ros.decision.events import ANSWERED, NOT_UNDERSTOOD, OPEN, Answer
+from qmind_ros.decision.understanding import meant_option
 from qmind_ros.messages.panels import one_line
 from qmind_ros.msg import Answer as AnswerMessage
 from qmind_ros.msg import Question
@@ -16,6 +17,7 @@ from qmind_ros.nodes.terminal import (
     missing_publisher,
     typed_byte,
 )
+from qmind_ros.spelling import folded
 
 MOST_LINE_BYTES = 4096
 
@@ -29,11 +31,11 @@ def answer_questions(node: Node) -> None:
 
 def chosen_option(typed: str, options: Sequence[str]) -> str | None:
     """The option meant by its name, its number, or a beginning that only it has."""
-    word = typed.strip().casefold()
-    keys = {key: option for key, option in zip(_numbers(options), options, strict=True) if key}
-    keys |= {option.casefold(): option for option in options}
-    begun = [option for option in options if option.casefold().startswith(word)]
-    return keys.get(word) or (begun[0] if word and len(begun) == 1 else None)
+    word = folded(typed.strip())
+    numbered = {key: option for key, option in zip(_numbers(options), options, strict=True) if key}
+    begun = [option for option in options if word and folded(option).startswith(word)]
+    meant = numbered.get(word) or meant_option(typed, options, {})
+    return meant or (begun[0] if len(begun) == 1 else None)
 
 
 def _numbers(options: Sequence[str]) -> list[str]:
@@ -67,6 +69,9 @@ class _Answerer:
             _say(f"{whom}{question.text} ({question.timeout:g} s to answer)")
             for number, option in zip(_numbers(question.options), question.options, strict=True):
                 _say(f"{number:>4}  {option}")
+            return
+        if question.state == NOT_UNDERSTOOD:
+            _say(f"The robot did not understand: {question.answer}")
             return
         if self._question is not None and self._question.id == question.id:
             self._question = None

@@ -1,26 +1,25 @@
 """Sensor messages in, one `Belief` a frame out."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from std_srvs.srv import Trigger
 
-from qmind_ros.errors import listed
-from qmind_ros.messages.packing import pack_belief
 from qmind_ros.model.model import Model
 from qmind_ros.model.tracker import Tracker
-from qmind_ros.msg import Belief, EpisodeEnd
-from qmind_ros.nodes.decoding import decoder
+from qmind_ros.msg import Belief, EpisodeEnd, Heartbeat
 from qmind_ros.nodes.diagnostics import OK, WARN, Report, Stopwatch
 from qmind_ros.nodes.input_reports import InputReports
 from qmind_ros.nodes.inputs import INPUT_OPTIONS, Inputs, check_patterns
 from qmind_ros.nodes.managed import MODEL_OPTIONS, ModelNode
-from qmind_ros.nodes.runtime import MESSAGES, advertise, run_node, subscribe
+from qmind_ros.nodes.runtime import MESSAGES, advertise, run_node, wall_timer
+from qmind_ros.nodes.subscriptions import Listener
 from qmind_ros.sensing.framer import Framer
 from qmind_ros.sensing.frames import Event
 
 OPTIONS = (*MODEL_OPTIONS, *INPUT_OPTIONS)
+HEARTBEAT_SECONDS = 0.2
 
 
 class Engine(NamedTuple):
@@ -34,7 +33,9 @@ class BeliefNode(ModelNode[Engine]):
         self._stopwatch = Stopwatch()
         self._beliefs = advertise(self, Belief, "belief")
         self._episode_ends = advertise(self, EpisodeEnd, "episode_end")
-        subscribe(self, EpisodeEnd, "episode_end", self._on_episode_end)
+        self._heartbeats, self._run_id = advertise(self, Heartbeat, "heartbeat"), time.time_ns()
+        wall_timer(self, HEARTBEAT_SECONDS, self._beat)
+        Listener(self, EpisodeEnd, "episode_end", self._on_episode_end)
         self.create_service(Trigger, "reset", self._on_reset)
         self.autostart()
 
@@ -45,14 +46,14 @@ class BeliefNode(ModelNode[Engine]):
 
     def connect(self) -> None:
         patterns = self.engine.framer.topic_patterns
-        self._inputs = Inputs(self, self.parameters, patterns, self._receiver)
+        self._inputs = Inputs(self, self.parameters, patterns, self._receive)
         self._input_reports = InputReports(
             self.model.task.sensing, self.get_namespace(), self._inputs
         )
 
     def disconnect(self) -> None:
         self._inputs.close()
-        self._publish(self.engine.framer.finish())
+        self._publish(self.engine.framer.finish(), interrupted=True)
 
     def tick(self) -> None:
         self._publish(self.engine.framer.tick(self.now_ns()))
@@ -62,30 +63,27 @@ class BeliefNode(ModelNode[Engine]):
         framer, tracker = self.engine
         yield from self._input_reports.describe(framer.health(self.now_ns()), len(framer.people))
         yield self._stopwatch.report()
-        if unfamiliar := list(tracker.unfamiliar_features()):
-            message = f"Unlike the training data: {listed(unfamiliar)}. Check units and frames."
-            yield Report("familiarity", WARN, message)
+        if faults := tracker.take_faults():
+            yield Report("familiarity", WARN, f"Unlike training: {'; '.join(faults)}.")
         else:
             yield Report("familiarity", OK, "No input is far from the training data.")
 
-    def _receiver(self, topic: str, type_name: str) -> Callable[[bytes], None]:
-        decode, push = decoder(type_name), self.engine.framer.push
+    def _beat(self) -> None:
+        if self.active:
+            self._heartbeats.publish(Heartbeat(run_id=self._run_id, model_id=self.model.digest))
 
-        def receive(content: bytes) -> None:
-            start = time.perf_counter()
-            if (message := decode(content)) is None:
-                self.warn_of_garbage(topic, type_name)
-                return
-            events = push(topic, message, self.now_ns())
-            self._publish(events)
-            self._stopwatch.add(time.perf_counter() - start, len(events))
+    def _receive(self, topic: str, message: Any) -> None:
+        start = time.perf_counter()
+        events = self.engine.framer.push(topic, message, self.now_ns())
+        self._publish(events)
+        self._stopwatch.add(time.perf_counter() - start, len(events))
 
-        return receive
-
-    def _publish(self, events: list[Event]) -> None:
-        for event in events:
-            estimate = self.engine.tracker.update(event)
-            self._beliefs.publish(pack_belief(estimate, self.model.task.intents))
+    def _publish(self, events: list[Event], interrupted: bool = False) -> None:
+        for estimate in map(self.engine.tracker.update, events):
+            if interrupted and estimate.episode_ended:
+                estimate = estimate._replace(interrupted=True)
+            intents, digest = self.model.task.intents, self.model.digest
+            self._beliefs.publish(MESSAGES.belief(estimate, intents, digest, self._run_id))
 
     def _on_episode_end(self, message: EpisodeEnd) -> None:
         if self.active:

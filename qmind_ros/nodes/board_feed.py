@@ -1,32 +1,32 @@
 """Feeds a Board from the `belief` and `decision` topics."""
 
 from rclpy.node import Node
-from rclpy.subscription import Subscription
 
 from qmind_ros.messages.panels import Board, Panel
 from qmind_ros.msg import Belief, Decision
 from qmind_ros.nodes.runtime import BEST_EFFORT
+from qmind_ros.nodes.subscriptions import Listener
 
 
 class BoardFeed:
     def __init__(self, node: Node, board: Board) -> None:
         self._node, self._board = node, board
         self._clock = node.get_clock()
-        self._subscriptions: list[Subscription] = []
+        self._listeners: list[Listener] = []
 
     @property
     def listening(self) -> bool:
-        return bool(self._subscriptions)
+        return bool(self._listeners)
 
     def start(self) -> None:
-        self._subscriptions = [
-            self._node.create_subscription(Belief, "belief", self._on_belief, BEST_EFFORT),
-            self._node.create_subscription(Decision, "decision", self._on_decision, BEST_EFFORT),
+        self._listeners = [
+            Listener(self._node, Belief, "belief", self._on_belief, BEST_EFFORT, False),
+            Listener(self._node, Decision, "decision", self._on_decision, BEST_EFFORT, False),
         ]
 
     def stop(self) -> None:
-        while self._subscriptions:
-            self._node.destroy_subscription(self._subscriptions.pop())
+        while self._listeners:
+            self._listeners.pop().close()
         self._board.clear()
 
     def panels(self) -> list[Panel]:

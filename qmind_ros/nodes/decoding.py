@@ -1,6 +1,6 @@
 """Reading live messages with the decoder that reads bags.
 
-It is much quicker than rclpy's, and a node then sees just the objects that training saw.
+A node then sees just the objects that training saw, and survives bytes that are no message.
 """
 
 import struct
@@ -14,7 +14,7 @@ from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.base import normalize_fieldname
 from rosidl_parser import definition as idl
 
-from qmind_ros.bags.cdr import deserialiser
+from qmind_ros.bags.message_types import deserialiser
 from qmind_ros.errors import QmindError
 from qmind_ros.nodes.runtime import message_class
 

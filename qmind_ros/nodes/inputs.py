@@ -3,18 +3,18 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
 
 from qmind_ros.errors import QmindError, listed
 from qmind_ros.nodes.decoding import decoder
 from qmind_ros.nodes.parameters import Option, Parameters
 from qmind_ros.nodes.runtime import message_class
+from qmind_ros.nodes.subscriptions import Listener
 from qmind_ros.sensing.names import PERSON, person_in
 
 MOST_PERSON_TOPICS = 1024
@@ -34,26 +34,25 @@ INPUT_OPTIONS = (
 @dataclass
 class _Topic:
     type_name: str
-    subscription: Subscription
+    listener: Listener
     personal: bool
     deserted: bool = False  # it had no publisher at the last search
-    mismatched: bool = False  # a publisher's QoS does not suit it
 
 
 class Inputs:
-    """`patterns` gives each topic's message type, and `receiver(topic, type)` its callback."""
+    """`patterns` gives each topic's message type, and `receive(topic, message)` takes them."""
 
     def __init__(
         self,
         node: Node,
         parameters: Parameters,
         patterns: dict[str, str],
-        receiver: Callable[[str, str], Callable[[bytes], None]],
+        receive: Callable[[str, Any], None],
     ) -> None:
         self._node = node
         self._parameters = parameters
         self._patterns = patterns
-        self._receiver = receiver
+        self._receive = receive
         self._topics: dict[str, _Topic] = {}
         self._next_search = 0.0
         self.turned_away = 0  # topics past MOST_PERSON_TOPICS at the last search
@@ -74,7 +73,7 @@ class Inputs:
             return
         self._next_search = time.monotonic() + 1 / self._parameters["discovery_rate"]
         for name, topic in list(self._topics.items()):
-            if topic.mismatched and self._is_too_strict(name, topic):
+            if self._has_unheard_publishers(topic) and self._is_too_strict(name, topic):
                 self._unsubscribe(name)
                 self._subscribe(name, topic.type_name, topic.personal)
         if any(PERSON in pattern for pattern in self._patterns):
@@ -89,7 +88,7 @@ class Inputs:
             offered = {info.topic_type for info in self._publishers(name)}
             if others := sorted(offered - {wanted}):
                 return f"{name} has the type {listed(others)}, but the model needs {wanted}."
-            if name in self._topics and self._topics[name].mismatched:
+            if name in self._topics and self._has_unheard_publishers(self._topics[name]):
                 return f"The QoS of {name} does not suit. Set input_reliability to auto."
             if not offered and PERSON not in pattern:
                 return f"Nothing publishes {self._node.resolve_topic_name(name)}."
@@ -132,27 +131,24 @@ class Inputs:
             return ReliabilityPolicy.BEST_EFFORT
         return ReliabilityPolicy.RELIABLE
 
+    def _has_unheard_publishers(self, topic: _Topic) -> bool:
+        heard = topic.listener.subscription.get_publisher_count()
+        return heard < self._node.count_publishers(topic.listener.topic)
+
     def _is_too_strict(self, name: str, topic: _Topic) -> bool:
-        return self._reliability(name) != topic.subscription.qos_profile.reliability
+        used = topic.listener.subscription.qos_profile.reliability
+        return used == ReliabilityPolicy.RELIABLE != self._reliability(name)
 
     def _subscribe(self, name: str, type_name: str, personal: bool) -> None:
-        def on_mismatch(_: object) -> None:
-            topic.mismatched, self._next_search = True, 0.0
-
         qos = QoSProfile(depth=self._parameters["input_depth"], reliability=self._reliability(name))
         if name == _STATIC_TF:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        events = SubscriptionEventCallbacks(
-            incompatible_qos=on_mismatch, use_default_callbacks=False
-        )
-        kind, receive = message_class(type_name), self._receiver(name, type_name)
-        subscription = self._node.create_subscription(
-            kind, name, receive, qos, event_callbacks=events, raw=True
-        )
-        topic = self._topics[name] = _Topic(type_name, subscription, personal)
+        kind, receive = message_class(type_name), partial(self._receive, name)
+        listener = Listener(self._node, kind, name, receive, qos, overridable=False)
+        self._topics[name] = _Topic(type_name, listener, personal)
 
     def _unsubscribe(self, name: str) -> None:
-        self._node.destroy_subscription(self._topics.pop(name).subscription)
+        self._topics.pop(name).listener.close()
 
 
 def check_patterns(node: Node, patterns: dict[str, str]) -> None:

@@ -5,19 +5,16 @@ from collections.abc import Sequence
 
 from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from qmind_ros.errors import QmindError
 from qmind_ros.messages.panels import one_line
 from qmind_ros.msg import EpisodeEnd, Label
-from qmind_ros.nodes.runtime import MESSAGES, RELIABLE, spin, wall_timer
+from qmind_ros.nodes.runtime import LATEST, MESSAGES, RELIABLE, spin, wall_timer
 from qmind_ros.nodes.terminal import DISCOVERY_SECONDS, KEYBOARD_SECONDS, single_keys, typed_byte
 
 UNLABEL, END_EPISODE, QUIT = " ", "\n", "q"
 INTENT_KEYS = "123456789" + string.ascii_lowercase.replace(QUIT, "")
 _ESCAPE = b"\x1b"
-# A recorder that starts late still gets the label that is in force.
-_LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def label(node: Node, intents: Sequence[str], person: str) -> None:
@@ -38,7 +35,7 @@ class _Labeller:
     def __init__(self, node: Node, intents: dict[str, str], person: str) -> None:
         self._intents, self._person = intents, person
         self._clock = node.get_clock()
-        self._labels = node.create_publisher(Label, "label", _LATEST)
+        self._labels = node.create_publisher(Label, "label", LATEST)  # for a late recorder too
         self._ends = node.create_publisher(EpisodeEnd, "episode_end", RELIABLE)
         self._intent = ""
         self._recorded = True

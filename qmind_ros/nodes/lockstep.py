@@ -11,12 +11,13 @@ from typing import Any
 
 from rcl_interfaces.srv import GetParameterTypes
 from rclpy.client import Client
+from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rosgraph_msgs.msg import Clock
 
 from qmind_ros.errors import QmindError
-from qmind_ros.nodes.runtime import LATCHED, RELIABLE, make_executor
+from qmind_ros.nodes.runtime import LATCHED, RELIABLE
 
 PATIENCE_SECONDS = 120.0  # a node's first start compiles its kernels
 _RESEND_SECONDS = 1.0  # DDS can lose the first reply of a service that it has just discovered
@@ -31,7 +32,7 @@ class Lockstep:
         """`check` is called during every wait, and ends the wait by raising."""
         self._node = node
         self._check = check
-        self._executor = make_executor()
+        self._executor = EventsExecutor()
         self._executor.add_node(node)
         self._publishers: dict[str, Publisher] = {}
         self._listeners: dict[str, Client] = {}

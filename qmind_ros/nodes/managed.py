@@ -62,13 +62,6 @@ class ModelNode(LifecycleNode, Generic[Engine]):
         """ROS time, which unless it is simulated is the system's, and quicker to read there."""
         return self.get_clock().now().nanoseconds if self._simulated else time.time_ns()
 
-    def warn_of_garbage(self, topic: str, type_name: str) -> None:
-        self.get_logger().warning(
-            f"A message of {topic} was dropped: it is not a {type_name} as that is defined here. "
-            "Check that the publisher has the same version of it, and writes text as UTF-8.",
-            throttle_duration_sec=10.0,
-        )
-
     def autostart(self) -> None:
         """With no manager to try again, a node that cannot start exits."""
         if self.parameters["autostart"]:
@@ -96,8 +89,11 @@ class ModelNode(LifecycleNode, Generic[Engine]):
         if "model" in changed and self.configured:
             self._load(changed["model"], changed)
 
-    def destroy_node(self) -> None:
+    def wind_down(self) -> None:
         self._deactivate()
+
+    def destroy_node(self) -> None:
+        self._deactivate()  # after an exception too
         super().destroy_node()
 
     def _load(self, path: str, changed: dict[str, Any]) -> None:
@@ -149,6 +145,8 @@ class ModelNode(LifecycleNode, Generic[Engine]):
 
     def _node_report(self) -> Report:
         values: dict[str, object] = {"model": self.parameters["model"]}
+        if self.configured:
+            values["model id"] = self.model.digest
         if self._failure:
             return Report("node", ERROR, self._failure, values)
         if not self.active:

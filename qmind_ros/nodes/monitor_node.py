@@ -12,6 +12,7 @@ from qmind_ros.messages.panels import DEFAULT_EPISODE_GAP, Board
 from qmind_ros.nodes.board_feed import BoardFeed
 from qmind_ros.nodes.parameters import Option, Parameters
 from qmind_ros.nodes.runtime import advertise, run_node, wall_timer
+from qmind_ros.sensing.layout import TF_TOPICS
 
 OPTIONS = (
     Option("model", "", "The model file, whose episode_gap says how long a silent person stays."),
@@ -40,7 +41,7 @@ class MonitorNode(Node):
 
     def _follow_audience(self) -> None:
         if self._markers.get_subscription_count():
-            self._has_tf = bool(self.count_publishers("/tf") or self.count_publishers("/tf_static"))
+            self._has_tf = any(self.count_publishers(self.resolve_topic_name(t)) for t in TF_TOPICS)
             if not self._feed.listening:
                 self._feed.start()
                 self._drawing.reset()

@@ -12,15 +12,15 @@ from typing import Any
 
 import rclpy
 from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.exceptions import NameValidationException, ParameterException
-from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.experimental import EventsExecutor
 from rclpy.logging import get_logging_directory
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 from rclpy.signals import SignalHandlerOptions
-from rclpy.subscription import Subscription
 from rclpy.task import Future
 from rclpy.timer import Timer
 
@@ -31,6 +31,8 @@ from qmind_ros.messages.results import MessageMaker
 RELIABLE = QoSProfile(depth=1000)
 # Commitments and static transforms, which a subscriber that starts late must still learn of.
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# A state, of which only the newest message counts.
+LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # For those who only look: it hears every publisher, and holds none of them up.
 BEST_EFFORT = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
@@ -57,24 +59,13 @@ MESSAGES = MessageMaker(message_class, partial(array, "d"))
 
 def advertise(node: Node, kind: type, topic: str, qos: QoSProfile = RELIABLE) -> Publisher:
     """A publisher whose QoS the `qos_overrides` parameters can change."""
-    return _overridable(partial(node.create_publisher, kind, topic), topic, qos)
+    # The events executor crashes if an entity with event handlers is destroyed (rclpy #1644).
+    no_events = PublisherEventCallbacks(use_default_callbacks=False)
+    create = partial(node.create_publisher, kind, topic, event_callbacks=no_events)
+    return with_overrides(create, topic, qos)
 
 
-def subscribe(
-    node: Node,
-    kind: type,
-    topic: str,
-    callback: Callable[[Any], None],
-    qos: QoSProfile = RELIABLE,
-    raw: bool = False,
-) -> Subscription:
-    """A subscription whose QoS the `qos_overrides` parameters can change."""
-    return _overridable(
-        partial(node.create_subscription, kind, topic, callback, raw=raw), topic, qos
-    )
-
-
-def _overridable(create: Callable[..., Any], topic: str, qos: QoSProfile) -> Any:
+def with_overrides(create: Callable[..., Any], topic: str, qos: QoSProfile) -> Any:
     # rclpy writes overrides into the profile that it is given.
     own = QoSProfile(depth=qos.depth, reliability=qos.reliability, durability=qos.durability)
     try:
@@ -106,6 +97,10 @@ def ros_context(arguments: Sequence[str] | None = None) -> Iterator[None]:
         rclpy.try_shutdown()
 
 
+def active_middleware() -> str:
+    return os.environ.get("RMW_IMPLEMENTATION") or rclpy.get_rmw_implementation_identifier()
+
+
 def _can_write_logs() -> bool:
     """rclpy refuses to start without its log folder, which a user with no home lacks."""
     try:
@@ -116,25 +111,22 @@ def _can_write_logs() -> bool:
     return os.access(folder, os.W_OK)
 
 
-def make_executor() -> Executor:
-    """The events executor where rclpy has one, for it takes under half the CPU of the default."""
-    try:
-        from rclpy.experimental import EventsExecutor
-    except ImportError:
-        return SingleThreadedExecutor()
-    return EventsExecutor()
-
-
 def spin(node: Node, until: Callable[[], bool] = lambda: False) -> None:
-    """Serve the node's callbacks until SIGINT, SIGTERM or `until()`, asked ten times a second."""
+    """Serve the node's callbacks until SIGINT, SIGTERM or `until()`, asked ten times a second.
+
+    If the node has a method `wind_down`, what that says last is given time to go out.
+    """
     signals: list[int] = []
     # The handlers stay afterwards, so that a second signal cannot break into the tidying up.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
-    executor = make_executor()
+    executor = EventsExecutor()  # it takes under half the CPU of the default
     executor.add_node(node)
     try:
         while not signals and not until():
+            executor.spin_until_future_complete(Future(), timeout_sec=_STOP_CHECK_SECONDS)
+        if wind_down := getattr(node, "wind_down", None):
+            wind_down()
             executor.spin_until_future_complete(Future(), timeout_sec=_STOP_CHECK_SECONDS)
     finally:
         executor.remove_node(node)

@@ -17,7 +17,22 @@ def main(node: str) -> int:
     # Until the node spins it has nothing to tidy, and an exception would land in the compiler.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: os._exit(0))
+    if problem := why_ros_cannot_run():
+        print(f"qmind: {problem}", file=sys.stderr)
+        return 1
     return importlib.import_module(f"qmind_ros.nodes.{node}").main()
+
+
+def why_ros_cannot_run() -> str:
+    """Empty if rclpy has the events executor, which is the newest thing that the nodes need."""
+    try:
+        importlib.import_module("rclpy.experimental.events_executor")
+    except ImportError as error:
+        return (
+            f"This needs ROS 2 Jazzy, with its updates, or Kilted ({error}). Humble and Iron do "
+            "not work. Source such an installation; bags from any distribution can be used."
+        )
+    return ""
 
 
 if __name__ == "__main__":

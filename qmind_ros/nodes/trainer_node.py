@@ -14,7 +14,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from qmind_ros.action import Train
-from qmind_ros.bags.source import parse_sources
+from qmind_ros.bags.finding import parse_sources
 from qmind_ros.errors import QmindError
 from qmind_ros.model.task import read_task
 from qmind_ros.nodes.parameters import Option, Parameters

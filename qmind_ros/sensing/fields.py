@@ -17,6 +17,7 @@ from qmind_ros.sensing.layout import (
 )
 from qmind_ros.sensing.names import Step, parse_path
 from qmind_ros.sensing.spec import InputSpec
+from qmind_ros.spelling import as_known
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
 LASER_SCAN = "sensor_msgs/msg/LaserScan"
@@ -89,11 +90,12 @@ def _joints(spec: InputSpec, message_type: str, messages: Sequence[Any]) -> tupl
             )
         return ()
     seen = dict.fromkeys(name for message in messages for name in message.name)
-    for joint in spec.joints:
+    wanted = tuple(as_known(joint, seen) for joint in spec.joints)
+    for joint in wanted:
         if joint not in seen:
             raise QmindError(f"there is no joint '{joint}'. {suggest(joint, seen)}")
     # Sorted, so that the model does not depend on the order that a driver happened to use.
-    return spec.joints or tuple(sorted(seen))
+    return wanted or tuple(sorted(seen))
 
 
 def _joint_part(field: str, joints: tuple[str, ...], messages: Sequence[Any]) -> _Found:

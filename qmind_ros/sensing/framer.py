@@ -25,6 +25,10 @@ _SWEEP_NS = SECOND  # between looks for people who left, when no ticks come
 _OUT_OF_ORDER = "its stamp is repeated or out of order"
 _OTHER_CLOCK = "its stamp is far behind the other inputs': are they on one clock?"
 _OTHER_TYPE = "it lacks the fields that it had in training"
+_OTHER_FRAME = (
+    "its frame_id is not '{}', as in training. If the two names mean one frame, list them under "
+    "`same_frames` in the task, and train again"
+)
 _CROWD = f"more than {MOST_PEOPLE} people are present"
 
 # The input, the person, the stamp, the columns, their values, and the TF frame that they are in.
@@ -40,10 +44,7 @@ class Framer:
     def __init__(self, spec: SensingSpec, layout: Layout, namespace: str = "") -> None:
         if layout.input_names != tuple(each.name for each in spec.inputs):
             raise QmindError("The model's inputs are not those of its task. Train it again.")
-        self._sources = {
-            each.name: Source(index, each, layout, each.is_personal or not spec.has_people)
-            for index, each in enumerate(spec.inputs)
-        }
+        self._sources = {each.name: Source(i, spec, layout) for i, each in enumerate(spec.inputs)}
         self._patterns = [
             (absolute(source.spec.topic, namespace), source)
             for source in self._sources.values()
@@ -65,7 +66,6 @@ class Framer:
         self._numbers = itertools.count(1)
         self._tracks: dict[str, Track] = {}
         self._shared = self._shared_histories()
-        self._one_input = len(spec.inputs) == 1
         self._sweep_ns = 0
         self._last_end: tuple[int, str] | None = None
 
@@ -177,18 +177,15 @@ class Framer:
             valid = hypot(*values) < LARGEST_VALUE
         except TypeError:
             valid = False
-        if not valid:
+        if not source.knows_frame(frame_id, person):
+            source.drops[_OTHER_FRAME.format(source.layout.frame_ids[0])] += 1
+            sample = source, person, stamp_ns, columns, None, frame_id
+        elif not valid:
             sample = source, person, stamp_ns, columns, source.mask_invalid(values), frame_id
-        if not self._timeline.admits(source, stamp_ns, clock_ns):
-            self._doubt(sample, clock_ns, events)
-        elif not (
-            self._one_input
-            and valid
-            and columns is None
-            and (track := self._tracks.get(person))
-            and track.keep_step(stamp_ns, values, frame_id, clock_ns, events)
-        ):
+        if self._timeline.admits(source, stamp_ns, clock_ns):
             self._store(sample, clock_ns, events)
+        else:
+            self._doubt(sample, clock_ns, events)
 
     def _doubt(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
         """Deal with a sample whose stamp is far out of line."""
@@ -212,7 +209,7 @@ class Framer:
     def _store(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
         source, person, stamp_ns, columns, row, frame_id = sample
         if not source.leads:
-            if not self._shared[source.index].add(stamp_ns, columns, row):
+            if not self._shared[source.index].add(stamp_ns, columns, row, frame_id):
                 source.drops[_OUT_OF_ORDER] += 1
             for each in self._tracks.values():
                 each.release(clock_ns, events)
@@ -225,9 +222,8 @@ class Framer:
         history, late = track.histories[source.index], stamp_ns < track.emitted_ns
         if track.episode and stamp_ns < track.newest_ns - self._timing.backlog_ns:
             source.drops[_OTHER_CLOCK] += 1
-        elif history.add(stamp_ns, columns, row):
+        elif history.add(stamp_ns, columns, row, frame_id):
             source.late += late
-            history.frame_id = frame_id
             track.advance(stamp_ns, source.slack_ns, clock_ns, events)
         else:
             source.drops[_OUT_OF_ORDER] += 1

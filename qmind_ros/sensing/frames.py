@@ -16,6 +16,7 @@ class Frame(NamedTuple):
     missing_inputs: tuple[str, ...] = ()
     position: tuple[float, float, float] | None = None
     position_frame: str = ""
+    foreign_frames: tuple[tuple[str, str], ...] = ()  # inputs left out for their frame_id, and that
 
 
 class EpisodeEnd(NamedTuple):

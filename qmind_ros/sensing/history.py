@@ -28,7 +28,7 @@ class History:
         self._keep_ns = keep_ns
         self._streams: dict[Columns, _Stream] = {}
 
-    def add(self, stamp_ns: int, columns: Columns, values: Values | None) -> bool:
+    def add(self, stamp_ns: int, columns: Columns, values: Values | None, frame_id: str) -> bool:
         """Store a sample, unless its publisher has already sent that time or a later one."""
         stream = self._streams.get(columns) or self._open(columns)
         stamps = stream.stamps
@@ -36,19 +36,12 @@ class History:
             return False
         stamps.append(stamp_ns)
         stream.rows.append(values)
+        self.frame_id = frame_id
         if len(stamps) > stream.trim_at:
             old = max(0, bisect_left(stamps, stamp_ns - self._keep_ns) - 1)
             del stamps[:old], stream.rows[:old]
             stream.trim_at = 2 * len(stamps) + 16
         return True
-
-    def replace(self, stamp_ns: int, values: Values) -> Values | None:
-        """Swap a sample of all columns for the last one, and give that; None if it cannot."""
-        stream = self._streams.get(None)
-        if stream is None or len(self._streams) > 1 or not (previous := stream.rows[-1]):
-            return None
-        stream.stamps[-1], stream.rows[-1] = stamp_ns, values
-        return previous
 
     def has_reached(self, time_ns: int, expect_all: bool) -> bool:
         """Whether no live publisher can still send a sample for that time.

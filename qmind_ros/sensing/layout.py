@@ -41,6 +41,7 @@ class InputLayout:
     joints: tuple[str, ...] = ()
     angles: bool = False  # whether each number becomes its cosine and sine
     position: int | None = None  # the first of three features that say where the person is
+    frame_ids: tuple[str, ...] = ()  # those of its headers in training; none allows any
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ def _input_from_json(stored: Any) -> InputLayout:
         joints=tuple(map(str, stored["joints"])),
         angles=bool(stored["angles"]),
         position=None if stored["position"] is None else int(stored["position"]),
+        frame_ids=tuple(map(str, stored.get("frame_ids", ()))),
     )
     for part in layout.parts:
         _require(part.kind in (*_FIXED_WIDTHS, *_SIZED_KINDS) and part.size >= 0, "kind of field")

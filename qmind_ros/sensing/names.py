@@ -24,6 +24,12 @@ def person_in(name: str, pattern: str) -> str | None:
     return person if person and "/" not in person and before + person + after == name else None
 
 
+def frame_names(frame_id: str, person: str) -> tuple[str, str]:
+    """A header's frame as it is, and as any other person's frame of that kind would match it."""
+    name = frame_id.lstrip("/")
+    return name, name.replace(person, PERSON) if person else name
+
+
 def absolute(topic: str, namespace: str = "") -> str:
     if topic.startswith("/"):
         return topic

@@ -5,9 +5,10 @@ from collections import Counter, deque
 
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.sensing.health import InputHealth
-from qmind_ros.sensing.layout import InputLayout, Layout
+from qmind_ros.sensing.layout import Layout
+from qmind_ros.sensing.names import frame_names
 from qmind_ros.sensing.readers import Values, make_reader
-from qmind_ros.sensing.spec import InputSpec
+from qmind_ros.sensing.spec import SensingSpec
 
 LARGEST_VALUE = 1e30
 TIMEOUT_PERIODS = 3
@@ -17,13 +18,15 @@ _RATE_WINDOW = 50
 
 
 class Source:
-    def __init__(self, index: int, spec: InputSpec, layout: Layout, leads: bool) -> None:
-        own: InputLayout = layout.inputs[index]
+    def __init__(self, index: int, sensing: SensingSpec, layout: Layout) -> None:
+        spec, own = sensing.inputs[index], layout.inputs[index]
         self.index = index
         self.spec = spec
         self.name = spec.name
         self.layout = own
-        self.leads = leads  # whether it starts episodes and keeps them going
+        self.leads = sensing.leads(spec)
+        aliases = (group for group in sensing.same_frames if not group.isdisjoint(own.frame_ids))
+        self._frame_ids = set(own.frame_ids).union(*aliases)
         self.read = make_reader(own)
         self.blank = (math.nan,) * len(own.features)
         period = max(own.period, own.slowest_period)
@@ -34,6 +37,10 @@ class Source:
         self.arrivals: deque[int] = deque(maxlen=_RATE_WINDOW)
         self.messages = self.invalid = self.late = 0
         self.drops: Counter[str] = Counter()
+
+    def knows_frame(self, frame_id: str, person: str) -> bool:
+        known = self._frame_ids
+        return frame_id in known or not known or not known.isdisjoint(frame_names(frame_id, person))
 
     def mask_invalid(self, values: Values) -> Values | None:
         """The values with NaN for each that is no measurement; None if that is all of them."""

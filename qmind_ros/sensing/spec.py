@@ -7,7 +7,7 @@ from qmind_ros.errors import QmindError, suggest
 from qmind_ros.sensing.names import PERSON, parse_path
 from qmind_ros.settings import Setting
 
-SENSING_KEYS = ("rate", "episode_gap", "max_delay")
+SENSING_KEYS = ("rate", "episode_gap", "max_delay", "same_frames")
 MOST_INPUTS = 64
 MOST_SECTORS = 360
 RATES = (0.1, 2000.0)
@@ -51,6 +51,11 @@ class SensingSpec:
     rate: float | None = None
     episode_gap: float = 2.0
     max_delay: float | None = None
+    same_frames: tuple[frozenset[str], ...] = ()  # groups of names that each mean one TF frame
+
+    def leads(self, spec: InputSpec) -> bool:
+        """Whether the input starts episodes and keeps them going."""
+        return spec.is_personal or not self.has_people
 
     @property
     def has_people(self) -> bool:
@@ -66,7 +71,20 @@ def parse_sensing(keys: dict[str, Setting]) -> SensingSpec:
         rate=_number(keys, "rate", RATES),
         episode_gap=_number(keys, "episode_gap", EPISODE_GAPS) or SensingSpec.episode_gap,
         max_delay=_number(keys, "max_delay", DELAYS),
+        same_frames=_frame_groups(keys["same_frames"]) if "same_frames" in keys else (),
     )
+
+
+def _frame_groups(setting: Setting) -> tuple[frozenset[str], ...]:
+    """A list of names, or several such lists."""
+    is_nested = any(item.items() != [item] for item in setting.items())
+    groups = []
+    for group in setting.items() if is_nested else [setting]:
+        names = frozenset("" if item.is_empty else _pattern(item) for item in group.items())
+        if len(names) < 2:
+            group.refuse("list the names of one frame, like [base_link, robot_1/base_link].")
+        groups.append(frozenset(name.lstrip("/") for name in names))
+    return tuple(groups)
 
 
 def _number(keys: dict[str, Setting], key: str, bounds: tuple[float, float]) -> float | None:

@@ -9,8 +9,6 @@ from qmind_ros.sensing.frames import EpisodeEnd, Event, Frame
 from qmind_ros.sensing.history import History
 from qmind_ros.sensing.readers import Values
 
-_new = tuple.__new__  # twice as quick as calling a NamedTuple
-
 
 @dataclass(frozen=True, slots=True)
 class Timing:
@@ -34,7 +32,6 @@ class Track:
         self.emitted_ns = -1
         self._timing = timing
         self._numbers = numbers
-        self._longest_step_ns = min(timing.gap_ns, histories[0].source.timeout_ns)
         self._placed = next(
             (h for h in histories if h.source.leads and h.source.layout.position is not None), None
         )
@@ -42,38 +39,6 @@ class Track:
         self._floor_ns = -1  # no episode starts before this: it belongs to the one that ended
         self._waiting: deque[tuple[int, int]] = deque()  # a frame's time, and when it is due
         self._ending: tuple[int, int] | None = None  # likewise, for an announced end
-
-    def keep_step(
-        self, stamp_ns: int, values: Values, frame_id: str, clock_ns: int, events: list[Event]
-    ) -> bool:
-        """The short way for a task's only input, while valid samples pass a frame at a time.
-
-        It does what `expire`, `History.add` and `advance` would, or nothing and gives False.
-        """
-        history, time_ns, timing = self.histories[0], self._next_ns, self._timing
-        source, ahead_ns = history.source, stamp_ns - time_ns
-        if (
-            not 0 < stamp_ns - self.newest_ns <= self._longest_step_ns
-            or ahead_ns + source.slack_ns + 2 >= timing.period_ns
-            or clock_ns - self.heard_clock_ns > timing.gap_ns
-            or not self.episode
-            or self._waiting
-            or self._ending
-            or not (previous := history.replace(stamp_ns, values))
-        ):
-            return False
-        self.newest_ns, self.heard_clock_ns, history.frame_id = stamp_ns, clock_ns, frame_id
-        if ahead_ns < -source.slack_ns:
-            return True
-        if ahead_ns > source.slack_ns:
-            values = previous
-        self._steps = steps = self._steps + 1
-        self._next_ns, self.emitted_ns = self._anchor_ns + round(steps * timing.period_ns), time_ns
-        position = _position(values, source.layout.position)
-        frame_id = frame_id if position else ""
-        frame = time_ns, self.person, self.episode, values, (), position, frame_id
-        events.append(_new(Frame, frame))
-        return True
 
     def expire(self, stamp_ns: int, clock_ns: int, events: list[Event]) -> None:
         """Let go of what time has settled, before a sample with this stamp is stored."""
@@ -149,6 +114,7 @@ class Track:
     def _emit(self, time_ns: int, events: list[Event]) -> None:
         row: list[float] = []
         missing: tuple[str, ...] = ()
+        foreign: tuple[tuple[str, str], ...] = ()
         present, position, frame_id = False, None, ""
         for history in self.histories:
             source = history.source
@@ -157,6 +123,8 @@ class Track:
             if values is None:
                 row += source.blank
                 missing += (source.name,)
+                if live and not source.knows_frame(history.frame_id, self.person):
+                    foreign += ((source.name, history.frame_id),)
                 continue
             row += values
             if history is self._placed:
@@ -164,8 +132,8 @@ class Track:
                 frame_id = history.frame_id if position else ""
         if present:
             self.emitted_ns = time_ns
-            frame = time_ns, self.person, self.episode, row, missing, position, frame_id
-            events.append(_new(Frame, frame))
+            where = position, frame_id, foreign
+            events.append(Frame(time_ns, self.person, self.episode, row, missing, *where))
 
 
 def _position(values: Values, first: int | None) -> tuple[float, float, float] | None:

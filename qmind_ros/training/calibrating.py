@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult, minimize_scalar
 
-from qmind_ros.belief.ensemble import POWERS, Calibration
-from qmind_ros.belief.reading import calibrate
+from qmind_ros.belief.inference import calibrate
+from qmind_ros.belief.parameters import POWERS, Calibration
+from qmind_ros.training.dataset import Dataset
 
 MOST_FRAMES = 5000  # neighbours say the same, and there are only two numbers to fit
 FLOORS = (1e-4, 0.999)
+WARM_UP_SECONDS = 1.5
 
 
 def fit_calibration(
@@ -36,6 +38,34 @@ def fit_calibration(
         lambda x: best_floor(x).fun + 0.25 * x**2 / episodes, np.log(POWERS), tolerance=1e-2
     ).x
     return Calibration(base_rates, math.exp(log_power), float(best_floor(log_power).x))
+
+
+def fit_warm_up(
+    calibration: Calibration, born: np.ndarray, stages: np.ndarray, data: Dataset
+) -> Calibration:
+    """Less confidence in an episode's first frames, where held-out episodes show it to be unearned.
+
+    The loss weighs those frames so little that a filter may start out sure of the usual intent.
+    """
+    factors = [0.0]
+    for stage in range(1, 2 + math.ceil(math.log2(max(WARM_UP_SECONDS * data.rate, 1)))):
+        rows = np.flatnonzero((stages == stage) & (data.labels >= 0))
+        episode = data.episode_of_frame[rows]
+        weights = 1 / np.bincount(episode)[episode]
+        factors.append(_best_factor(calibration, born[rows], data.labels[rows], weights))
+    return calibration._replace(warm_up=np.array(factors))
+
+
+def _best_factor(
+    calibration: Calibration, born: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> float:
+    """On the power, held near one by as much as one more episode would weigh."""
+
+    def loss(factor: float) -> float:
+        probs = calibrate(calibration._replace(power=factor * calibration.power), born)
+        return weights @ log_losses(probs, labels) + (1 - factor) ** 2
+
+    return float(min(np.linspace(1, 0, 21), key=loss))
 
 
 def log_losses(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:

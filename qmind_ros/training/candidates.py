@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qmind_ros.belief.ensemble import Calibration, Trace
-from qmind_ros.belief.reading import calibrate
+from qmind_ros.belief.filter import Trace
+from qmind_ros.belief.inference import calibrate
+from qmind_ros.belief.parameters import Calibration
 from qmind_ros.training.calibrating import fit_calibration, log_losses
 from qmind_ros.training.folds import Folds
 from qmind_ros.training.intervals import mean_interval

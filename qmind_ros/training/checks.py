@@ -5,9 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from qmind_ros.errors import QmindError, listed
+from qmind_ros.sensing.layout import Layout
+from qmind_ros.training.cleaning import without_glitches, without_jitter
 from qmind_ros.training.dataset import Dataset
 
 FEW_EXAMPLES = 5
+
+
+def clean_data(data: Dataset, layout: Layout) -> tuple[Dataset, list[str]]:
+    data, glitches = without_glitches(data)
+    notes = [
+        f"The input '{name}' is wild in {count:,} frames, which count as missing."
+        for name, count in zip(layout.input_names, glitches, strict=True)
+        if count
+    ]
+    data, is_jitter = without_jitter(data)
+    if names := [layout.feature_names[j] for j in np.flatnonzero(is_jitter)]:
+        notes.append(f"Only jitter round one value, and so taken as constant: {listed(names)}.")
+    return data, notes
 
 
 def check_data(data: Dataset, feature_names: Sequence[str]) -> list[str]:

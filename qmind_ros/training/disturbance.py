@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from qmind_ros.belief.encoder import ENERGY_ROWS, Encoder
 from qmind_ros.belief.kernels.jit import compiled
 from qmind_ros.belief.kernels.learning import shift_and_scale
+from qmind_ros.belief.parameters import ENERGY_ROWS, Encoder
 from qmind_ros.belief.sequences import Batch, lengths_of
 
 POSTURE = 0.5  # offset of each value, in its standard deviations
@@ -29,9 +29,9 @@ def disturb(batch: Batch, encoder: Encoder, random: np.random.Generator) -> None
 
 
 def kept_units(batch: Batch, hidden: int, random: np.random.Generator) -> np.ndarray:
-    """(hidden, n) dropout's factor on each unit at each frame."""
+    """(n, hidden) dropout's factor on each unit at each frame."""
     kept = (random.random((hidden, len(batch))) >= DROPOUT) / (1 - DROPOUT)
-    return kept.astype(np.float32).repeat(lengths_of(batch.bounds), axis=1)
+    return kept.T.astype(np.float32).repeat(lengths_of(batch.bounds), axis=0)
 
 
 def _other_people(

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qmind_ros.belief.encoder import Encoder
-from qmind_ros.belief.encoding import Encoding, chunks, fit_encoder
-from qmind_ros.belief.sequences import first_frames
+from qmind_ros.belief.encoder import RunningEncoder
+from qmind_ros.belief.fit.standardising import fit_encoder
+from qmind_ros.belief.parameters import Encoder
+from qmind_ros.belief.sequences import chunks, first_frames
 from qmind_ros.training.dataset import Dataset
 
 
@@ -17,14 +18,15 @@ class Encoded:
     labels: np.ndarray
     weights: np.ndarray
     bounds: np.ndarray
-    outcomes: int
+    intents: int
 
 
 def encode(data: Dataset, bounds: np.ndarray, memory: bool) -> Encoded:
     """`bounds` may cut episodes finer. The encoder runs on across those cuts, as it will live."""
     fresh = first_frames(data.bounds)
     encoder = fit_encoder(data.values, fresh, data.input_of_value, data.rate, memory)
-    encoding, features = Encoding(encoder), np.empty((len(fresh), encoder.width), np.float32)
+    running = RunningEncoder(encoder)
+    features = np.empty((len(fresh), encoder.width), np.float32)
     for rows in chunks(len(fresh)):
-        features[rows] = encoding.advance(data.values[rows], fresh[rows])
+        features[rows] = running.advance(data.values[rows], fresh[rows])
     return Encoded(encoder, features, data.labels, data.weights, bounds, len(data.intents))

@@ -1,17 +1,19 @@
 """Score a trained model on labelled bags."""
 
+from collections import Counter
 from collections.abc import Sequence
-
-import numpy as np
 
 from qmind_ros.bags.recording import Recording, read_recording
 from qmind_ros.bags.source import BagLike
+from qmind_ros.belief.guard import describe
+from qmind_ros.belief.inference import guard_episode, trace_episodes
 from qmind_ros.errors import QmindError, listed
 from qmind_ros.model.model import Model
+from qmind_ros.training.repeats import trained_share
 from qmind_ros.training.report.assessment import Assessment, assess
 from qmind_ros.training.workers import Progress
 
-UNFAMILIAR_SHARE = 0.1  # of a feature's values, before it is worth a note
+NOTABLE_SHARE = 0.05  # of the frames, before a fault or an overlap with training is worth a note
 
 
 def evaluate(
@@ -22,25 +24,35 @@ def evaluate(
         if progress:
             progress(f"Reading bag {index + 1} of {len(sources)}", index / len(sources))
         recordings.append(read_recording(source, model.task, model.layout))
-        traces.append(model.filter.trace([each.values for each in recordings[-1].episodes]))
+        traces.append(trace_episodes(model.ensemble, [e.values for e in recordings[-1].episodes]))
     if not any(e.labels.max() >= 0 for recording in recordings for e in recording.episodes):
         warnings = [warning for recording in recordings for warning in recording.warnings]
         raise QmindError(" ".join(["There are no labelled frames to score.", *warnings[:3]]))
-    return assess(model, recordings, traces, _note_unfamiliar(model, recordings))
+    notes = [*_note_trained(model, recordings), *_note_faults(model, recordings)]
+    return assess(model, recordings, traces, notes)
 
 
-def _note_unfamiliar(model: Model, recordings: list[Recording]) -> list[str]:
+def _note_trained(model: Model, recordings: list[Recording]) -> list[str]:
+    shares = {str(each.path): trained_share(each, model.fingerprints) for each in recordings}
+    names = [f"{path} ({share:.0%})" for path, share in shares.items() if share > NOTABLE_SHARE]
+    note = (
+        f"The model was trained on {listed(names)}, so these scores flatter it. "
+        "Evaluate on bags that training never saw."
+    )
+    return [note] if names else []
+
+
+def _note_faults(model: Model, recordings: list[Recording]) -> list[str]:
     """A moved sensor or another unit explains a bad score better than any plot does."""
-    encoder = model.filter.encoder
-    outside, frames = np.zeros(len(encoder.value_mean)), 0
+    layout, faults, frames = model.layout, Counter[tuple[int, int]](), 0
     for episode in (episode for recording in recordings for episode in recording.episodes):
-        outside += encoder.is_unfamiliar(episode.values).sum(axis=0)
+        _, verdicts, culprits, _ = guard_episode(model.ensemble, episode.values)
+        faults.update(zip(verdicts[verdicts > 0], culprits[verdicts > 0], strict=True))
         frames += len(episode.values)
-    unfamiliar = np.flatnonzero(outside > UNFAMILIAR_SHARE * frames)
-    if not len(unfamiliar):
-        return []
-    names = [model.layout.feature_names[index] for index in unfamiliar]
     return [
-        f"Often far outside the training data: {listed(names)}. "
-        "Check the units and the sensor's place, or train on bags like these."
+        f"In {count / frames:.0%} of the frames, the input "
+        f"'{layout.input_names[layout.input_of_feature[culprit]]}' is not trusted: {cause}."
+        for (verdict, culprit), count in faults.most_common()
+        if count > NOTABLE_SHARE * frames
+        and (cause := describe(verdict, layout.feature_names[culprit]))
     ]

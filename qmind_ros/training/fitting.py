@@ -6,15 +6,13 @@ from threading import Event
 
 import numpy as np
 
-from qmind_ros.belief.adam import descend
-from qmind_ros.belief.architecture import Architecture
-from qmind_ros.belief.dynamics import MOST_DIMENSIONS
-from qmind_ros.belief.encoding import chunks
-from qmind_ros.belief.ensemble import Trace
-from qmind_ros.belief.filtering import Filters
-from qmind_ros.belief.member import Member
-from qmind_ros.belief.sequences import first_frames, rows_between
-from qmind_ros.belief.turns import taking_turns
+from qmind_ros.belief.evidence import weigh
+from qmind_ros.belief.filter import RunningFilter, Trace
+from qmind_ros.belief.fit.adam import descend
+from qmind_ros.belief.fit.architecture import Architecture, Member
+from qmind_ros.belief.inference import join_traces
+from qmind_ros.belief.parameters import MOST_DIMENSIONS
+from qmind_ros.belief.sequences import chunks, first_frames, rows_between
 from qmind_ros.training.disturbance import disturb, kept_units
 from qmind_ros.training.encoded import Encoded
 from qmind_ros.training.options import Variant
@@ -66,32 +64,30 @@ def fit_member(
 
     rate = _by_block(architecture, ENCODED_RATES if variant.encoder else RAW_RATES, USUAL_RATE)
     decay = _by_block(architecture, ENCODED_DECAY if variant.encoder else {})
-    with taking_turns():
-        return architecture.member(descend(gradient_at, first, STEPS, rate, decay))
+    return architecture.member(descend(gradient_at, first, STEPS, rate, decay))
 
 
 def read_episodes(member: Member, data: Encoded, episodes: np.ndarray) -> Trace:
     """The uncalibrated beliefs over these episodes, end to end."""
     rows, bounds = rows_between(data.bounds[episodes], data.bounds[episodes + 1])
-    running, fresh = Filters([member]).start(), first_frames(bounds)
-    parts = [
-        running.advance(data.features[rows[part]].astype(float), fresh[part])
-        for part in chunks(len(rows))
-    ]
-    return Trace(*map(np.concatenate, zip(*parts, strict=True)))
+    running, fresh, parts = RunningFilter(member.dynamics), first_frames(bounds), []
+    for part in chunks(len(rows)):
+        logits, context, _ = weigh(member.evidence, data.features[rows[part]].astype(float))
+        parts.append(running.advance(logits, context, fresh[part]))
+    return join_traces(parts)
 
 
 def _architecture(data: Encoded, variant: Variant, forgetting: bool) -> Architecture:
     spare = variant.spare_dimensions
     return Architecture(
-        data.outcomes,
+        data.intents,
         data.encoder.width,
         signals=CONTEXT_SIGNALS if variant.encoder else len(data.encoder.value_mean),
         limit=variant.limit,
         beta=None if variant.encoder else RAW_BETA,
         hidden=HIDDEN_UNITS if variant.encoder else 0,
         forgets=forgetting,
-        readout_dimension=None if spare is None else min(data.outcomes + spare, MOST_DIMENSIONS),
+        readout_dimension=None if spare is None else min(data.intents + spare, MOST_DIMENSIONS),
     )
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from qmind_ros.bags.outputs import check_output
 from qmind_ros.bags.source import BagSource
-from qmind_ros.model.storage import save_model
+from qmind_ros.files import write_together
+from qmind_ros.model.storage import model_bytes
 from qmind_ros.model.task import Task
 from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.report.assessment import assess
-from qmind_ros.training.report.page import write_page
+from qmind_ros.training.report.page import render_page
 from qmind_ros.training.report.scores import Scores
 from qmind_ros.training.report.summary import summarise
 from qmind_ros.training.trainer import train
@@ -45,11 +46,11 @@ def run_training(
     if progress:
         progress("Writing the model and its report", 1.0)
     model = training.model
-    save_model(model, model_path)
     assessment = assess(
         model, training.recordings, training.held_out, training.notes, is_training=True
     )
-    write_page(assessment, model_path.name, report_path)
+    page = render_page(assessment, model_path.name)
+    write_together({report_path: page, model_path: model_bytes(model)})
     return Outcome(
         model_path,
         report_path,

@@ -7,9 +7,13 @@ from threading import Event
 
 import numpy as np
 
-from qmind_ros.belief.ensemble import Ensemble, Trace
-from qmind_ros.belief.reading import calibrate
+from qmind_ros.belief.filter import Trace
+from qmind_ros.belief.fit.limits import fit_guard
+from qmind_ros.belief.inference import EvidenceCounter, calibrate
+from qmind_ros.belief.parameters import Ensemble, join_members
+from qmind_ros.belief.sequences import first_frames
 from qmind_ros.errors import QmindError, suggest
+from qmind_ros.training.calibrating import fit_warm_up
 from qmind_ros.training.candidates import Candidate, Showing, as_candidate, judge
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.encoded import Encoded, encode
@@ -57,13 +61,19 @@ def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Wor
     features, everything = comparison.encoded[variant.encoder], np.arange(len(folds.of_episode))
     seeds = [(options.seed, len(folds) + member) for member in range(MEMBERS)]
     jobs = [(features, everything, variant, options.forgetting, seed) for seed in seeds]
-    members = tuple(workers.compute(fit_member, jobs, ALL_DATA))
+    members = workers.compute(fit_member, jobs, ALL_DATA)
+    evidence = join_members([member.evidence for member in members])
+    dynamics = join_members([member.dynamics for member in members])
 
     calibration = showing.calibration
     if folds.unit != "bags":  # success on the same people is no reason to be surer of new ones
         calibration = calibration._replace(power=min(calibration.power, 1.0))
-    ensemble = Ensemble(features.encoder, members, calibration)
-    held_out = showing.beliefs._replace(probs=calibrate(calibration, showing.beliefs.probs))
+    born, counter = showing.beliefs.probs, EvidenceCounter(data.rate, options.forgetting)
+    stages = counter.advance(data.values, first_frames(data.bounds))
+    calibration = fit_warm_up(calibration, born, stages, data)
+    guard = fit_guard(data.values, data.bounds, data.input_of_value, data.rate)
+    ensemble = Ensemble(guard, features.encoder, evidence, dynamics, calibration)
+    held_out = showing.beliefs._replace(probs=calibrate(calibration, born, stages))
     return Selection(ensemble, chosen, reason, comparison.candidates, held_out, folds.unit)
 
 

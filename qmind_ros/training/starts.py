@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from qmind_ros.belief.architecture import Architecture
-from qmind_ros.belief.gaussian import gaussian_evidence
+from qmind_ros.belief.fit.architecture import Architecture
+from qmind_ros.belief.fit.gaussian import gaussian_evidence
 from qmind_ros.training.encoded import Encoded
 
 ANGLE = 0.5  # typical size of the random generator: H = 0 is a saddle
@@ -32,7 +32,7 @@ def start(
         blocks[name][:] = random.normal(0.0, spread, blocks[name].shape)
     if architecture.readout_dimension:  # close to the diagonal readout
         states = np.arange(d)
-        blocks["states"][states % data.outcomes, states, 2 * states] += 1.0
+        blocks["states"][states % data.intents, states, 2 * states] += 1.0
 
     remembered = max(1.0, MEMORY_SECONDS * data.encoder.rate)
     if data.encoder.remembers:

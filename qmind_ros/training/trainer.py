@@ -8,19 +8,20 @@ from pathlib import Path
 from qmind_ros.bags.dialogues import read_dialogues
 from qmind_ros.bags.label_file import label_path
 from qmind_ros.bags.recording import Recording, read_recording
-from qmind_ros.bags.source import BagLike, BagSource, as_source, storage_files
+from qmind_ros.bags.source import BagLike, BagSource, as_source, storage_files, unpacking_once
 from qmind_ros.bags.survey import survey_layout
-from qmind_ros.belief.ensemble import Trace
-from qmind_ros.belief.reading import split_traces
+from qmind_ros.belief.filter import Trace
+from qmind_ros.belief.inference import guard_episode, split_traces
 from qmind_ros.decision.learning import Dialogue, HeldOut, learn_policy
-from qmind_ros.errors import QmindError
+from qmind_ros.errors import QmindError, listed
 from qmind_ros.model.model import Model
 from qmind_ros.model.task import Task
 from qmind_ros.sensing.layout import Layout
 from qmind_ros.training.candidates import Candidate
-from qmind_ros.training.checks import check_data
+from qmind_ros.training.checks import check_data, clean_data
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.options import TrainOptions
+from qmind_ros.training.repeats import sample_fingerprints, without_repeats
 from qmind_ros.training.selection import select, variants_to_try
 from qmind_ros.training.workers import Progress, Stage, Workers, open_workers
 
@@ -56,17 +57,25 @@ def train(
     variants_to_try(options)
     with open_workers(options, progress) as workers:
         workers.progress(READING.name, READING.start)
-        layout = survey_layout(sources, task)
-        recordings, dialogues = _read_bags(list(map(as_source, sources)), task, layout, workers)
-        data = _dataset(recordings, task, layout)
-        notes = check_data(data, layout.feature_names)
+        with unpacking_once(list(map(as_source, sources))) as bags:
+            layout = survey_layout(bags, task)
+            recordings, dialogues = _read_bags(bags, task, layout, workers)
+        recordings, groups, notes = without_repeats(recordings)
+        data, removals = clean_data(_dataset(recordings, groups, task, layout), layout)
+        notes += [*_frame_notes(task, layout), *removals, *check_data(data, layout.feature_names)]
         selection = select(data, task.decision.costs, options, workers)
 
         workers.progress("Learning when to decide", 0.97)
         traces = iter(split_traces(selection.held_out, data.bounds))
         held_out = [list(islice(traces, len(recording.episodes))) for recording in recordings]
         episodes = [
-            HeldOut(episode.elapsed, trace.probs, episode.labels, bag)
+            HeldOut(
+                episode.elapsed,
+                trace.probs,
+                episode.labels,
+                bag,
+                guard_episode(selection.ensemble, episode.values).blocks,
+            )
             for bag, recording in enumerate(recordings)
             for episode, trace in zip(recording.episodes, held_out[bag], strict=True)
         ]
@@ -83,7 +92,9 @@ def train(
         "seed": options.seed,
         "forgetting": options.forgetting,
     }
-    model = Model(task, layout, selection.ensemble, policy, summary)
+    model = Model(
+        task, layout, selection.ensemble, policy, summary, sample_fingerprints(recordings)
+    )
     notes += policy.notes
     return Training(model, recordings, held_out, selection.candidates, selection.reason, notes)
 
@@ -105,7 +116,20 @@ def _read_bag(source: BagSource, task: Task, layout: Layout) -> tuple[Recording,
     return recording, read_dialogues(source, task, recording)
 
 
-def _dataset(recordings: list[Recording], task: Task, layout: Layout) -> Dataset:
+def _frame_notes(task: Task, layout: Layout) -> list[str]:
+    notes = []
+    for spec, own in zip(task.sensing.inputs, layout.inputs, strict=True):
+        names = set(own.frame_ids)
+        is_meant = any(names <= group for group in task.sensing.same_frames)
+        if len(names) > 1 and not (is_meant or spec.is_personal or own.joints):
+            notes.append(
+                f"The input '{own.name}' comes in several frames ({listed(own.frame_ids)}), and "
+                "its numbers are mixed as they are. Record it in one, or list them in same_frames."
+            )
+    return notes
+
+
+def _dataset(recordings: list[Recording], groups: list[int], task: Task, layout: Layout) -> Dataset:
     episodes = [episode for recording in recordings for episode in recording.episodes]
     if not any(episode.labels.max() >= 0 for episode in episodes):
         warnings = [warning for recording in recordings for warning in recording.warnings]
@@ -116,5 +140,5 @@ def _dataset(recordings: list[Recording], task: Task, layout: Layout) -> Dataset
         layout.input_of_feature,
         [episode.values for episode in episodes],
         [episode.labels for episode in episodes],
-        [bag for bag, recording in enumerate(recordings) for _ in recording.episodes],
+        [groups[bag] for bag, recording in enumerate(recordings) for _ in recording.episodes],
     )

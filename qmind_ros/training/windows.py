@@ -16,12 +16,12 @@ class Windows:
         self._data, self._random = data, random
         self._opens, self._starts, self._ends = _cut(data, episodes)
         # Rare intents are drawn more often and weighed down again, which steadies their gradient.
-        totals = np.bincount(np.maximum(data.labels, 0), data.weights, data.outcomes)
+        totals = np.bincount(np.maximum(data.labels, 0), data.weights, data.intents)
         summed = np.r_[0, np.cumsum(data.weights / np.sqrt(totals[data.labels]))]
         chances = summed[self._ends] - summed[self._starts]
         self._chances = chances / chances.sum()
         self._cumulative = np.cumsum(self._chances)
-        frames = BATCH_FRAMES * min(1.0, FULL_BATCH_INTENTS / data.outcomes)
+        frames = BATCH_FRAMES * min(1.0, FULL_BATCH_INTENTS / data.intents)
         count = frames / (self._chances @ (self._ends - self._opens))
         self._count = max(4, min(round(count), np.count_nonzero(chances)))
 

@@ -10,9 +10,10 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from support.bags import STORE, at, float_array, label, write_bag
 from support.sensing import by_arrival, ramp, task_with, times
 
+from qmind_ros.bags.finding import parse_sources
 from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.recording import read_recording
-from qmind_ros.bags.source import BagSource, parse_sources
+from qmind_ros.bags.source import BagSource
 from qmind_ros.bags.survey import survey_layout
 from qmind_ros.errors import QmindError
 

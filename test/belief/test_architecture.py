@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from support.equations import plain_trace, random_parameters
 
 from qmind_ros import COBRA
-from qmind_ros.belief.architecture import LIMITS, Architecture
-from qmind_ros.belief.filtering import Filters
+from qmind_ros.belief.evidence import weigh
+from qmind_ros.belief.filter import RunningFilter
+from qmind_ros.belief.fit.architecture import Architecture
+from qmind_ros.belief.parameters import LIMITS, join_members
 from qmind_ros.belief.sequences import Batch, bounds_of, first_frames
 
 seeds = st.integers(0, 2**32 - 1)
@@ -23,9 +25,14 @@ ARCHITECTURES = [
 ]
 
 
+def run(evidence, dynamics, batch):
+    logits, context, _ = weigh(evidence, batch.frames)
+    return RunningFilter(dynamics).advance(logits, context, first_frames(batch.bounds))
+
+
 def random_problem(seed, architecture, lengths):
     random, n = np.random.default_rng(seed), sum(lengths)
-    labels = random.integers(-1, architecture.outcomes, size=n)
+    labels = random.integers(-1, architecture.hypotheses, size=n)
     weights = random.uniform(size=n) * (labels >= 0) / n
     batch = Batch(random.normal(size=(n, 4)), labels, weights, bounds_of(lengths))
     return 0.5 * random.normal(size=architecture.size), batch
@@ -47,8 +54,7 @@ def test_each_block_of_the_gradient_matches_central_differences(architecture, le
 @given(seeds, st.sampled_from(ARCHITECTURES))
 def test_training_and_filtering_compute_the_same_probabilities(seed, architecture):
     theta, batch = random_problem(seed, architecture, (6, 1, 4))
-    running = Filters([architecture.member(theta)]).start()
-    probs, _ = running.advance(batch.frames, first_frames(batch.bounds))
+    probs, _ = run(*architecture.member(theta), batch)
     loss = -batch.weights @ np.log(probs[np.arange(len(probs)), batch.labels])
     assert architecture.loss_and_gradient(theta, batch)[0] == pytest.approx(loss, abs=1e-12)
     np.testing.assert_allclose(probs.sum(axis=1), 1, atol=1e-6)
@@ -58,10 +64,11 @@ def test_training_and_filtering_compute_the_same_probabilities(seed, architectur
 def test_forgetting_follows_its_equations(seed, leak, tempering, size):
     random = np.random.default_rng(seed)
     parameters, x = random_parameters(random, 3, 2, size), random.normal(size=(10, 2))
-    member = COBRA.from_parameters(**parameters)._member()
-    member = replace(member, dynamics=replace(member.dynamics, leak=leak, tempering=tempering))
+    evidence, dynamics = COBRA.from_parameters(**parameters)._member()
+    dynamics = replace(dynamics, leak=np.array([leak]), tempering=np.array([tempering]))
+    logits, context, _ = weigh(evidence, np.c_[x, np.ones(10)])
     rhos = np.empty((10, 3, 3), complex)
-    Filters([member]).start().advance(np.c_[x, np.ones(10)], np.zeros(10, bool), rhos)
+    RunningFilter(dynamics).advance(logits, context, np.zeros(10, bool), rhos=rhos)
     expected = plain_trace(x, **parameters, leak=leak, tempering=tempering)
     np.testing.assert_allclose(rhos, expected, rtol=0, atol=1e-12)
     assert np.linalg.eigvalsh(rhos).min() > -1e-12
@@ -72,7 +79,64 @@ def test_members_are_averaged():
     (first, batch), (second, _) = (random_problem(seed, architecture, (5, 3)) for seed in (0, 1))
     members = [architecture.member(first), architecture.member(second)]
     a, b, both = (
-        np.column_stack(Filters(group).start().advance(batch.frames, first_frames(batch.bounds)))
+        np.column_stack(run(*map(join_members, zip(*group, strict=True)), batch))
         for group in (members[:1], members[1:], members)
     )
     np.testing.assert_allclose(both, (a + b) / 2, atol=1e-15)
+
+
+def forgetful_filter(random, d):
+    architecture = Architecture(d, 4, 2, hidden=3, forgets=True)
+    return architecture.member(random.normal(size=architecture.size)).dynamics
+
+
+@given(seeds)
+def test_a_masked_filter_is_the_filter_over_the_hypotheses_that_are_present(seed):
+    random, fresh = np.random.default_rng(seed), first_frames(bounds_of([5, 4]))
+    whole, kept = forgetful_filter(random, 5), np.sort(random.permutation(5)[:3])
+    logits, context = random.normal(size=(1, 9, 5)), random.uniform(-1, 1, (1, 9, 2))
+    present = np.tile(np.isin(np.arange(5), kept), (9, 1))
+    part = replace(
+        whole,
+        generators=np.ascontiguousarray(whole.generators[:, :, kept][..., kept]),
+        prior=whole.prior[:, kept] / whole.prior[0, kept].sum(),
+        readout=np.empty((1, 0, 3, 3), complex),
+    )
+    expected = RunningFilter(part).advance(logits[..., kept].copy(), context, fresh)
+    masked = RunningFilter(whole).advance(
+        np.where(present, logits, np.nan), context, fresh, present
+    )
+    np.testing.assert_allclose(masked.probs[:, kept], expected.probs, atol=1e-12)
+    np.testing.assert_allclose(masked.coherence, expected.coherence, atol=1e-12)
+    assert not masked.probs[~present].any()
+
+
+@given(seeds)
+def test_rho_stays_a_density_matrix_while_hypotheses_come_and_go(seed):
+    random, rhos = np.random.default_rng(seed), np.empty((30, 3, 3), complex)
+    running, present = RunningFilter(forgetful_filter(random, 3)), random.random((30, 3)) < 0.5
+    present[np.arange(30), random.integers(3, size=30)] = True
+    frames = (
+        5 * random.normal(size=(1, 30, 3)),
+        random.uniform(-1, 1, (1, 30, 2)),
+        np.zeros(30, bool),
+    )
+    probs, _ = running.advance(*frames, present, rhos)
+    assert ((probs > 0) == present).all()
+    np.testing.assert_allclose(probs.sum(axis=1), 1)
+    assert np.linalg.eigvalsh(rhos).min() > -1e-12
+    assert (running.advance(*frames).probs > 0).all()
+
+
+def test_each_part_refuses_arrays_of_another_shape():
+    evidence, dynamics = ARCHITECTURES[0].member(np.zeros(ARCHITECTURES[0].size))
+    logits, context, _ = weigh(evidence, np.zeros((5, 4)))
+    fresh, running = np.ones(5, bool), RunningFilter(dynamics)
+    for call in (
+        lambda: weigh(evidence, np.zeros((5, 3))),
+        lambda: running.advance(logits[..., :2], context, fresh),
+        lambda: running.advance(logits, context, fresh[:4]),
+        lambda: running.advance(logits, context, fresh, np.zeros((5, 3), bool)),
+    ):
+        with pytest.raises(ValueError, match="must"):
+            call()

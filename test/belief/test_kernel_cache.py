@@ -7,12 +7,12 @@ PROGRAM = """if True:
     import numpy as np
     from qmind_ros import COBRA
     from qmind_ros.belief.kernels.jit import compiled
-    from qmind_ros.belief.kernels.passes import filter_frames
+    from qmind_ros.belief.kernels.passes import filter_linear_frame
     for d in map(int, sys.argv[1:]):
         real = np.arange(2.0 * d * d).reshape(2, d, d) / 9
         H, W = real + real.swapaxes(1, 2), np.arange(d)[:, None]
         p = COBRA.from_parameters(H, W, np.zeros(d), np.ones(d) / d, 0.1).start().update([1.0])
-        print(len(compiled(filter_frames, d).stats.cache_misses), p.tolist())
+        print(len(compiled(filter_linear_frame, d).stats.cache_misses), p.tolist())
 """
 
 

@@ -5,7 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import bags
-from support.deciding import ACTS, UNSURE, WITH_ASK, Scene, drifting, spec_of
+from support.deciding import (
+    ACTS,
+    UNSURE,
+    WITH_ASK,
+    Scene,
+    arrays_of,
+    drifting,
+    from_arrays,
+    spec_of,
+)
 
 from qmind_ros.bags.dialogues import read_dialogues
 from qmind_ros.bags.recording import Episode, Recording
@@ -14,7 +23,6 @@ from qmind_ros.decision.answers import Dialogue, HsmAnswers, TableAnswers, draw_
 from qmind_ros.decision.events import Answer, Question
 from qmind_ros.decision.learning import learn_policy
 from qmind_ros.decision.planning import Planner
-from qmind_ros.decision.policy import Policy
 from qmind_ros.messages.results import MessageMaker
 
 TWO_QUESTIONS = (
@@ -91,7 +99,7 @@ def test_an_answer_that_the_task_calls_impossible_leaves_a_belief():
 @pytest.mark.parametrize("people", [hsm_people(), previous_answer_people(3)], ids=lambda p: p.name)
 def test_cross_validation_finds_the_kind_of_people_and_the_model_file_keeps_it(people):
     policy = learn_policy(SPEC, drifting(30), talk(people, 400))
-    stored = Policy.from_arrays(policy.to_arrays(), SPEC).answers
+    stored = from_arrays(arrays_of(policy), SPEC).answers
     assert stored.name == people.name
     assert people.name in policy.notes[0]
     assert stored.following((), 1) == pytest.approx(people.following((), 1), abs=0.15)

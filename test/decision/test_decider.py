@@ -123,7 +123,8 @@ def test_people_are_asked_one_at_a_time():
 def test_nothing_is_committed_after_beliefs_stop_whatever_the_answer():
     scene = Scene(WITH_ASK + "fallback: rest\ndeadline: 6")
     scene.answer(scene.show_until_asked(), "give")
-    scene.wait(2)
+    scene.wait(4)
+    assert (len(scene.questions("answered")), len(scene.questions("cancelled"))) == (0, 1)
     count = len(scene.events)
     scene.wait(60)
     assert (scene.decision.state, scene.commitments, len(scene.events)) == ("stale", [], count)

@@ -3,14 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.deciding import ACTS, WITH_ASK, drifting, spec_of, streaming
+from support.deciding import ACTS, WITH_ASK, arrays_of, drifting, from_arrays, spec_of, streaming
 
 from qmind_ros.decision.episodes import HeldOut
 from qmind_ros.decision.learning import learn_policy
-from qmind_ros.decision.policy import Policy
 from qmind_ros.decision.promise import LIMITS, loosest_limit
 from qmind_ros.decision.rehearsal import rehearse
-from qmind_ros.errors import QmindError
 
 
 def outcomes_of(text, training, test):
@@ -67,7 +65,7 @@ def test_the_scale_of_the_costs_changes_nothing():
 )
 def test_thin_data_still_gives_a_stored_policy_that_commits_when_sure(keys, episodes):
     spec = spec_of(keys)
-    policy = Policy.from_arrays(learn_policy(spec, episodes).to_arrays(), spec)
+    policy = from_arrays(arrays_of(learn_policy(spec, episodes)), spec)
     outcomes = rehearse(spec, policy, drifting(3, signal=4, frames=100))
     assert [(bool(o.action), o.wrong) for o in outcomes[-1:]] == [(True, False)]
 
@@ -75,18 +73,18 @@ def test_thin_data_still_gives_a_stored_policy_that_commits_when_sure(keys, epis
 def test_a_stored_policy_decides_the_same():
     spec, test = spec_of(WITH_ASK + "max_error: 0.1"), drifting(20, seed=1)
     policy = learn_policy(spec, drifting(40, boldness=2))
-    stored = Policy.from_arrays(policy.to_arrays(), spec)
+    stored = from_arrays(arrays_of(policy), spec)
     assert rehearse(spec, stored, test) == rehearse(spec, policy, test)
 
 
 def test_every_missing_or_damaged_array_is_refused_by_name():
     spec = spec_of(WITH_ASK)
-    arrays = learn_policy(spec, drifting(5)).to_arrays()
+    arrays = arrays_of(learn_policy(spec, drifting(5)))
     for name, array in arrays.items():
         others = {key: value for key, value in arrays.items() if key != name}
         for damage in ({}, {name: array[None]}, {name: np.full(array.shape, np.nan)}):
-            with pytest.raises(QmindError, match=name):
-                Policy.from_arrays(others | damage, spec)
+            with pytest.raises(ValueError, match=name):
+                from_arrays(others | damage, spec)
 
 
 def test_the_limit_on_doubt_counts_the_unseen_episode_as_an_error():

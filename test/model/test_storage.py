@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.models import reach
 
+from qmind_ros.belief.inference import trace_episodes
 from qmind_ros.errors import QmindError
 from qmind_ros.model.storage import load_model, save_model
 
@@ -29,8 +30,8 @@ def test_a_model_that_is_loaded_and_saved_is_unchanged(model_path, tmp_path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(model_path, tmp_path):
-    with pytest.raises(QmindError, match=r"format version 2.*Upgrade"):
-        load_model(changed(model_path, tmp_path / "new.npz", format_version=np.array(2)))
+    with pytest.raises(QmindError, match=r"format version 3.*Upgrade"):
+        load_model(changed(model_path, tmp_path / "new.npz", format_version=np.array(3)))
 
 
 def test_no_array_may_be_missing_misshapen_or_not_a_number(model_path, tmp_path):
@@ -59,8 +60,8 @@ def test_a_damaged_file_is_refused_or_reads_the_same(model_path, tmp_path_factor
     except QmindError as error:
         assert "hit.npz" in str(error)
     else:
-        expected = load_model(model_path).filter.trace(FRAMES)
-        np.testing.assert_equal(model.filter.trace(FRAMES), expected)
+        expected = trace_episodes(load_model(model_path).ensemble, FRAMES)
+        np.testing.assert_equal(trace_episodes(model.ensemble, FRAMES), expected)
 
 
 def test_pickled_objects_are_refused(model_path, tmp_path):
@@ -102,6 +103,6 @@ def test_files_that_claim_to_be_huge_are_refused_under_a_memory_cap(tmp_path):
 
 def test_a_file_of_format_1_gives_the_beliefs_that_it_gave_when_written():
     model = load_model(Path(__file__).with_name("format_1.npz"))  # from `small_model`
-    (trace,) = model.filter.trace([np.linspace([0, 0, 0], [0.1, 0.3, 0], 4)])
+    (trace,) = trace_episodes(model.ensemble, [np.linspace([0, 0, 0], [0.1, 0.3, 0], 4)])
     assert trace.probs[-1] == pytest.approx([0.6651363407, 0.1725240847, 0.1623395745], abs=1e-9)
     assert trace.coherence[-1] == pytest.approx(0.0040368311, abs=1e-9)

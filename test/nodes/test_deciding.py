@@ -4,55 +4,15 @@ import json
 import signal
 
 import pytest
-from qmind_ros.msg import Answer, Belief, Commitment, Decision, Question
-from support.beliefs import belief_message
+from qmind_ros.msg import Belief, Commitment, Decision, Question
 from support.interfaces import provide
-from support.live import Hand, Reports, SimulatedTime, point
+from support.live import Reports, Scene
 
 from qmind_ros.belief.estimate import Estimate
 from qmind_ros.nodes.diagnostics import ERROR
-from qmind_ros.nodes.runtime import LATCHED, message_class
+from qmind_ros.nodes.runtime import LATCHED, MESSAGES, message_class
 
 PATIENT = "asking: {timeout: 1.0, most_asks: 1}\nfallback: go_ahead\nactions:"
-
-
-class Scene:
-    """One person before both nodes, on a clock that moves with their frames."""
-
-    def __init__(self, ros, model, environment=None, **parameters):
-        self._ros, self.seconds = ros, 0.0
-        shared = {"model": model, "use_sim_time": True}
-        self.belief_node = ros.start("belief_node", **shared)
-        ros.start("decision_node", environment=environment, **shared, **parameters)
-        self.decisions = ros.collect(Decision, "decision")
-        self.questions = ros.collect(Question, "question")
-        self.commitments = ros.collect(Commitment, "commitment", LATCHED)
-        self._answers, self.clock = ros.publisher(Answer, "answer"), SimulatedTime(ros)
-        ros.wait_for(self._answers.get_subscription_count)
-        self._hand = Hand(ros).connect()
-        self.reports = Reports(ros)
-        ros.wait_for(lambda: self.clock.publisher.get_subscription_count() == 2)
-        self.reports.wait_for("decisions", "Listening", lambda: self.clock.set(0))
-
-    def step(self, x=0.0, y=0.0):
-        count = len(self.decisions)
-        self.clock.set(self.seconds)
-        self._hand.publisher.publish(point(self.seconds, x, y))
-        self._ros.wait_for(lambda: len(self.decisions) > count)
-        self.seconds += 0.05
-
-    def hesitate(self, until):
-        while not until():
-            assert self.seconds < 5, self.decisions[-1]
-            self.step()
-
-    def reach_left(self):
-        for frame in range(20):
-            self.step(y=frame / 20)
-
-    def answer(self, option):
-        self._answers.publish(Answer(id=self.questions[0].id, option=option))
-        self._ros.spin(0.2)
 
 
 @pytest.fixture
@@ -110,6 +70,8 @@ def test_a_clear_motion_is_committed_to_repeated_as_an_hri_intent_and_withdrawn(
     ]
     assert [each.intent for each in intents] == ["go_left", "__intent_stop_activity__"]
     assert json.loads(intents[1].data)["object"] == "go_left"
+    assert (intents[0].modality, intents[0].source) == ("__modality_motion__", "__unknown_agent__")
+    assert json.loads(intents[0].data)["recipient"] == intents[0].source
 
 
 def test_costs_change_while_running_and_foreign_beliefs_are_refused(ros, small):
@@ -120,7 +82,7 @@ def test_costs_change_while_running_and_foreign_beliefs_are_refused(ros, small):
 
     def publish(intents):
         now_ns = ros.node.get_clock().now().nanoseconds
-        beliefs.publish(belief_message(Estimate(now_ns, "", 1, 0.0, [0.5, 0.25, 0.25]), intents))
+        beliefs.publish(MESSAGES.belief(Estimate(now_ns, "", 1, 0.0, [0.5, 0.25, 0.25]), intents))
 
     def decide():
         decisions.clear()

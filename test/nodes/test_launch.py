@@ -48,6 +48,26 @@ def test_robot_launch_takes_a_namespace_and_a_parameter_file(ros, small):
     assert ros.state("/cell/one/decision_node") == "active"
 
 
+@pytest.mark.parametrize("block", ["/**", "/**/decision_node"])
+def test_the_model_argument_wins_over_any_parameter_file(ros, small, block):
+    file = ros.folder / "mine.yaml"
+    blocks = {"/**": "tick_rate: 10", "/**/belief_node": 'model: ""', block: 'model: ""'}
+    file.write_text("".join(f"{k}:\n  ros__parameters:\n    {v}\n" for k, v in blocks.items()))
+    launch(ros, "robot.launch.py", model=small.model, params_file=file)
+    assert [ros.state(f"/qmind/{node}_node") for node in ("belief", "decision")] == ["active"] * 2
+
+
+def test_the_model_argument_wins_under_a_parents_set_parameter(ros, small):
+    parent = ros.folder / "parent.launch.xml"
+    parent.write_text(
+        '<launch><set_parameter name="use_sim_time" value="false"/>'
+        '<include file="$(find-pkg-share qmind_ros)/launch/robot.launch.py">'
+        f'<arg name="model" value="{small.model}"/></include></launch>'
+    )
+    ros.run("ros2", "launch", "--noninteractive", parent)
+    assert ros.state("/qmind/belief_node") == "active"
+
+
 def test_train_launch_trains_and_ends(ros, small):
     out, pattern = ros.folder / "new.npz", small.task.with_name("*reaches*")
     process = launch(ros, "train.launch.py", bags=pattern, task=small.task, out=out)

@@ -1,4 +1,4 @@
-"""Real people, played to the real nodes, give what `qmind replay` gives."""
+"""People, played to the real nodes, give what `qmind replay` gives."""
 
 import csv
 import subprocess
@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qmind_ros.msg import Belief, Decision
+from qmind_ros.msg import Belief, Commitment, Decision
 from support.interfaces import provide
 from support.live import Reports
+from support.models import write_reaches
 
+from qmind_ros.bags.reader import Bag
 from qmind_ros.cli.main import main as qmind
 from qmind_ros.messages.results import stamp_ns
 
@@ -56,6 +58,21 @@ def assert_equal(rows, beliefs, actions):
     print(f"{len(rows)} frames, largest difference {difference:.1e}")
     assert difference <= 1e-6
     assert [actions.get(frame) for frame in frames] == [row["action"] for row in rows]
+
+
+def test_live_equals_replay_in_its_commitments_too(ros, small, tmp_path):
+    bag, out = write_reaches(tmp_path / "visitor", seed=7), tmp_path / "results.mcap"
+    assert qmind(["replay", str(bag), "--model", str(small.model), "--out", str(out)]) == 0
+    with Bag(out) as results:
+        replayed = [message for *_, message in results.messages(["/qmind/commitment"])]
+    live, rows = ros.collect(Commitment, "commitment"), replay(bag, small.model)
+    assert_equal(rows, *play(ros, bag, small.model, len(rows)))
+    ros.wait_for(lambda: len(live) >= len(replayed) >= 10)
+    found, expected = (
+        [(stamp_ns(c), c.episode, c.action, c.retracted, round(c.confidence, 9)) for c in each]
+        for each in (live, replayed)
+    )
+    assert found == expected
 
 
 @pytest.mark.parametrize("name", ["CardMakingIntent", "JAADCrossing"])

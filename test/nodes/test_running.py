@@ -143,3 +143,16 @@ def test_it_runs_from_a_read_only_install_with_no_home(ros, small, tmp_path):
     before, _, after = ros.processes[0].output.partition("Active.")
     assert "LOAD_FAST" in before
     assert "LOAD_FAST" not in after
+
+
+@pytest.mark.parametrize(
+    "words", [["qmind_ros.nodes.start", "belief_node"], ["qmind_ros", "watch"]]
+)
+def test_an_rclpy_with_no_events_executor_is_told_which_distributions_work(ros, words):
+    program = (
+        "import runpy, sys; sys.modules['rclpy.experimental'] = None;"
+        "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+    )
+    process = ros.run(sys.executable, "-c", program, *words)
+    assert process.wait() == 1
+    assert "needs ROS 2 Jazzy" in process.output

@@ -59,11 +59,13 @@ def test_output_goes_on_when_one_input_dies_and_the_dead_one_is_named(ros, model
     ros.wait_for(lambda: tf.get_subscription_count() and arm.get_subscription_count())
     ros.wait_for_publisher("belief")
 
+    random = np.random.default_rng(0)
+
     def step(arm_is_alive):
         seconds = (count := next(steps)) / 100
         if arm_is_alive and count % 20 == 0:
             arm.publish(point(seconds))
-        tf.publish(serialized(face(seconds, "7f3", (0.0, 0.5, 0.0))))
+        tf.publish(serialized(face(seconds, "7f3", (*random.normal([0, 0.5], 0.01), 0.0))))
 
     ros.wait_for(lambda: step(arm_is_alive=True) or len(beliefs) > 10)
     assert (beliefs[-1].person, beliefs[-1].missing_inputs) == ("7f3", [])

@@ -75,3 +75,9 @@ def test_the_config_file_and_the_docs_have_every_parameter(prefix, node):
     assert config[f"/**/{node}"]["ros__parameters"] == {o.name: o.default for o in options}
     reference = (SOURCE / "docs/ros.md").read_text()
     assert [option.name for option in options if f"`{option.name}`" not in reference] == []
+
+
+def test_no_test_module_skips_while_it_is_imported():
+    """With Jazzy's launch_testing plugin, one that does leaves pytest with no tests at all."""
+    for file in (SOURCE / "test").rglob("*.py"):
+        assert not re.search(r"^\S.*pytest\.(importorskip|skip)\(", file.read_text(), re.M), file

@@ -1,14 +1,20 @@
 import copy
+import importlib.util
 
 import numpy as np
 import pytest
 
-torch = pytest.importorskip("torch")
+from qmind_ros.errors import QmindError
+from qmind_ros.povm import solve_povm
 
-from qmind_ros.errors import QmindError  # noqa: E402
-from qmind_ros.povm import solve_povm  # noqa: E402
-from qmind_ros.povm.head import POVMHead  # noqa: E402
-from qmind_ros.povm.router import POVMRouter, route  # noqa: E402
+# A skip while a module is imported makes launch_testing's pytest plugin collect no test at all.
+HAS_TORCH = importlib.util.find_spec("torch") is not None
+pytestmark = pytest.mark.skipif(not HAS_TORCH, reason="torch is not installed")
+if HAS_TORCH:
+    import torch
+
+    from qmind_ros.povm.head import POVMHead
+    from qmind_ros.povm.router import POVMRouter, route
 
 
 @pytest.fixture(autouse=True)
@@ -115,7 +121,7 @@ def test_an_overflowed_loss_reaches_the_gradients_and_diverged_parameters_are_na
         head.eval()(torch.randn(4, 5))
 
 
-@pytest.mark.parametrize("module", [POVMHead, POVMRouter])
+@pytest.mark.parametrize("module", [POVMHead, POVMRouter] if HAS_TORCH else [])
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -1,4 +1,5 @@
 import csv
+import io
 import re
 from collections import Counter
 from pathlib import Path
@@ -13,7 +14,8 @@ from support.models import FRAMES, INTENTS, TASK
 from qmind_ros import min_cost_action
 from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.recording import read_recording
-from qmind_ros.bags.results_csv import text_cell
+from qmind_ros.bags.results_csv import Table, as_text
+from qmind_ros.belief.inference import trace_episodes
 from qmind_ros.model.storage import load_model
 
 REPLAY = "replay visitor --model model.npz"
@@ -40,7 +42,7 @@ def test_replay_gives_the_beliefs_that_evaluate_scores_and_the_cheapest_action(q
     qmind(f"{REPLAY} --csv out.csv")
     model, rows = load_model("model.npz"), read_rows()
     episodes = read_recording("visitor", model.task, model.layout).episodes
-    traces = model.filter.trace([episode.values for episode in episodes])
+    traces = trace_episodes(model.ensemble, [episode.values for episode in episodes])
     probs, coherence = map(np.concatenate, zip(*traces, strict=True))
     np.testing.assert_allclose(beliefs(rows), probs, atol=1e-9)
     np.testing.assert_allclose([float(row["coherence"]) for row in rows], coherence, atol=1e-9)
@@ -95,6 +97,7 @@ def test_two_people_get_their_own_rows_and_a_formula_stays_text(here, qmind):
 
 @given(st.text("=+-@,;\"'\t\r\n aé1", min_size=1), st.sampled_from(",;\t"))
 def test_any_name_is_one_cell_and_no_formula(name, separator):
-    [[cell]] = csv.reader([text_cell(name)], delimiter=separator)
+    Table(file := io.StringIO()).write([as_text(name)])
+    [[cell]] = csv.reader([file.getvalue()], delimiter=separator)
     assert cell in (name, f"'{name}")
     assert not cell.lstrip().startswith(tuple("=+-@"))

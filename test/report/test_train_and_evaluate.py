@@ -110,7 +110,7 @@ def test_an_intent_that_is_never_recognised_is_named_despite_a_good_accuracy(her
 def test_a_sensor_in_other_units_is_named(here, qmind):
     write_bag(here / "mm", [("/hand", t / 20, point(t / 20, 900.0)) for t in range(20)])
     result = qmind("evaluate mm=ahead --model model.npz --no-report")
-    assert re.search(r"outside the training data: \S+x\. Check the units", result.err)
+    assert re.search(r"\S+x is far from anything in training; check its unit", result.err)
 
 
 def test_a_model_in_a_read_only_folder_is_still_scored(qmind, monkeypatch):

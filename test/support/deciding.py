@@ -8,6 +8,8 @@ from qmind_ros.decision.episodes import HeldOut
 from qmind_ros.decision.events import Answer, Commitment, Decision, Question
 from qmind_ros.decision.learning import learn_policy
 from qmind_ros.decision.spec import DECISION_KEYS, parse_decision
+from qmind_ros.model.archive import Arrays
+from qmind_ros.model.policy_arrays import policy_from_arrays, policy_to_arrays
 from qmind_ros.settings import parse_settings
 
 INTENTS = ("give", "take", "leave")
@@ -26,6 +28,14 @@ WITH_ASK = ACTS + "  ask: 0.2\n"
 def spec_of(text, intents=INTENTS):
     keys = parse_settings(text, "task.yaml").keys(["actions"], DECISION_KEYS)
     return parse_decision(keys, intents)
+
+
+def arrays_of(policy):
+    return {name: np.asarray(value) for name, value in policy_to_arrays(policy).items()}
+
+
+def from_arrays(arrays, spec):
+    return policy_from_arrays(Arrays(arrays), spec)
 
 
 def drifting(count, seed=0, frames=40, signal=0.35, boldness=1.0, d=3):
@@ -57,7 +67,7 @@ class Scene:
     def __init__(self, text=WITH_ASK, episodes=None):
         spec = spec_of(text)
         policy = learn_policy(spec, drifting(150) if episodes is None else episodes)
-        self.decider = Decider(spec, policy, inputs=("hand", "gaze"))
+        self.decider = Decider(spec, policy, inputs=("hand", "gaze"), episode_gap=2.0)
         self.now_ns, self.frame, self.events = 10**18, 0, []
 
     def show(self, belief, seconds=PERIOD, people=("",), age=0.0, **fields):

@@ -7,9 +7,16 @@ import os
 import subprocess
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parents[2]
+HRI_INTENTS = (
+    *("engage_with", "move_to", "guide", "grab_object", "bring_object", "place_object", "greet"),
+    *("say", "present_content", "perform_motion", "start_activity", "stop_activity"),
+)
+HRI_MODALITIES = ("speech", "motion", "touchscreen", "other", "internal")
+HRI_SOURCES = ("remote_supervisor", "unknown_agent", "unknown")
 MESSAGES = {
     "tf2_msgs": ("TFMessage", ["geometry_msgs/TransformStamped[] transforms"]),
     "hri_actions_msgs": (
@@ -18,6 +25,10 @@ MESSAGES = {
             *(f"string {field}" for field in ("intent", "data", "source", "modality")),
             "uint8 priority",
             "float32 confidence",
+            *(f"string {name.upper()} = __intent_{name}__" for name in HRI_INTENTS),
+            *(f"string MODALITY_{name.upper()} = __modality_{name}__" for name in HRI_MODALITIES),
+            *(f"string {name.upper()} = __{name}__" for name in HRI_SOURCES),
+            "string ROBOT_ITSELF = __myself__",
         ],
     ),
 }
@@ -41,7 +52,8 @@ MANIFEST = """<package format="3">
 
 def provide(package):
     """Make `package` importable here, and return the environment that does so for a child."""
-    prefix = Path(sys.prefix, "test_interfaces", package)
+    version = zlib.crc32(repr(MESSAGES[package]).encode())
+    prefix = Path(sys.prefix, "test_interfaces", f"{package}_{version:08x}")
     with Path(__file__).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # another test process may be generating it
         if not prefix.exists():

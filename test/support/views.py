@@ -1,7 +1,5 @@
 """Beliefs and decisions made to order, for the tests of what is shown."""
 
-from support.beliefs import belief_message
-
 from qmind_ros.belief.estimate import Estimate
 from qmind_ros.decision.events import Decision
 from qmind_ros.nodes.runtime import MESSAGES
@@ -12,7 +10,7 @@ SECOND = 10**9
 
 
 def belief(person="", elapsed=0.0, probabilities=LEANING, intents=INTENTS, episode=1, **more):
-    return belief_message(Estimate(0, person, episode, elapsed, probabilities, **more), intents)
+    return MESSAGES.belief(Estimate(0, person, episode, elapsed, probabilities, **more), intents)
 
 
 def decision(person="", probabilities=LEANING, episode=1, **more):

@@ -11,6 +11,6 @@ def test_calibration_undoes_overconfidence(overconfidence):
     logits = random.normal(size=(5000, 4))
     labels = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
     probs = softmax(overconfidence * logits, axis=1)
-    _, power, floor = fit_calibration(probs, labels, np.ones(5000), np.full(4, 0.25), 1000)
+    _, power, floor, _ = fit_calibration(probs, labels, np.ones(5000), np.full(4, 0.25), 1000)
     assert power == pytest.approx(1 / overconfidence, rel=0.15)
     assert floor < 0.1

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from qmind_ros.belief.inference import trace_episodes
 from qmind_ros.errors import QmindError
 from qmind_ros.training.checks import check_data
 from qmind_ros.training.dataset import Dataset
@@ -30,7 +31,7 @@ def trials(seed, count=40, separation=1.0):
 
 
 def last_beliefs(selection, values):
-    return np.array([trace.probs[-1] for trace in selection.ensemble.trace(values)])
+    return np.array([trace.probs[-1] for trace in trace_episodes(selection.ensemble, values)])
 
 
 def stream(seed, frames=3000):
@@ -64,7 +65,7 @@ def test_a_rare_intent_in_one_long_stream_is_noticed_and_let_go_again(variant):
     selection = fit(dataset([values], [labels]), variant=variant)
     assert selection.unit == "stretches"
     values, labels = stream(1, frames=30_000)
-    go = selection.ensemble.trace([values])[0].probs[:, 1].reshape(-1, 300)
+    go = trace_episodes(selection.ensemble, [values])[0].probs[:, 1].reshape(-1, 300)
     assert go[:, 290:].mean() > 0.8
     assert go[:, 20:280].mean() < 0.05
 

@@ -9,7 +9,7 @@ import pytest
 from support.models import TASK, write_reaches
 
 from qmind_ros.errors import QmindError
-from qmind_ros.model.filter_arrays import filter_to_arrays
+from qmind_ros.model.ensemble_arrays import ensemble_to_arrays
 from qmind_ros.model.task import parse_task
 from qmind_ros.training import workers
 from qmind_ros.training.options import TrainOptions
@@ -29,8 +29,8 @@ def on_one_core(bags):
 
 def weights(bags, progress=None, **choices):
     options = TrainOptions(variant="full", **choices)
-    arrays = filter_to_arrays(train(bags, parse_task(TASK, "task"), options, progress).model.filter)
-    return np.concatenate([array.ravel() for array in arrays.values()])
+    model = train(bags, parse_task(TASK, "task"), options, progress).model
+    return np.concatenate([np.ravel(each) for each in ensemble_to_arrays(model.ensemble).values()])
 
 
 def test_the_seed_alone_decides_the_model(bags, on_one_core):

@@ -79,6 +79,14 @@ def test_a_bad_option_is_refused_before_anything_is_written(option, tmp_path, mo
     assert not list(tmp_path.iterdir())
 
 
+def test_a_middleware_that_may_leave_loopback_is_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_zenoh_cpp")
+    assert main(["demo"]) == 1
+    assert "RMW_IMPLEMENTATION=rmw_fastrtps_cpp" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_right_actions_are_the_cheapest_in_the_task():
     spec = parse_task(TASK, "the demo's task").decision
     cheapest = [spec.actions[row] for row in spec.costs.argmin(axis=0)]

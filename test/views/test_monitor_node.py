@@ -61,3 +61,16 @@ def test_the_rviz_layout_shows_the_monitors_topic_in_its_frame():
     defaults = {option.name: option.default for option in OPTIONS}
     assert manager["Global Options"]["Fixed Frame"] == defaults["frame"]
     assert [d["Topic"]["Value"] for d in manager["Displays"] if "Topic" in d] == ["/qmind/markers"]
+
+
+def test_the_monitor_follows_a_remapping_of_tf(ros):
+    ros.start("monitor_node", "-r", "/tf:=/robot/tf")
+    ros.publisher(Marker, "/robot/tf")  # the monitor only counts its publishers
+    pictures, beliefs = ros.collect(MarkerArray, "markers"), ros.publisher(Belief, "belief")
+    placed = belief("7", position=(1.0, 0.0, 0.0), position_frame="camera")
+
+    def frames():
+        beliefs.publish(placed)
+        return {marker.header.frame_id for marker in pictures[-1].markers} if pictures else ()
+
+    assert ros.wait_for(lambda: "camera" in frames(), seconds=20)

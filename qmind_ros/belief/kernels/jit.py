@@ -45,8 +45,7 @@ def _dispatcher(function: Any, dimension: int) -> Callable[..., Any]:
         return _njit(copy)
 
 
-def bound(function: Any, dimension: int, *arguments: Any) -> Callable[[], Any]:
-    """A call on the same arrays again and again, which skips the look-up of their types."""
+def unchecked(function: Any, dimension: int, *examples: Any) -> Callable[..., Any]:
+    """`function` for arguments of just these types, which skips looking them up at each call."""
     dispatcher = compiled(function, dimension)
-    entry = dispatcher.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
-    return functools.partial(entry, *arguments)
+    return dispatcher.compile(tuple(map(numba.typeof, examples)))  # type: ignore[attr-defined]

@@ -7,8 +7,6 @@ import math
 
 import numpy as np
 
-from qmind_ros.belief.kernels.evidence import tanh
-
 MOMENTUM, SMOOTHING = 0.9, 0.99
 
 
@@ -42,10 +40,3 @@ def shift_and_scale(
             row = features[t]
             for k in range(len(row)):
                 row[k] = (row[k] + offset[k] if row[k] != 0 else row[k]) * factor[k]
-
-
-def squash(signals: np.ndarray) -> None:
-    """tanh, in place."""
-    for row in signals:
-        for t in range(len(row)):
-            row[t] = tanh(row[t])

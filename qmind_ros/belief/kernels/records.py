@@ -1,11 +1,8 @@
 """The memory that kernels work in. Its shapes are part of its type, so they are constants."""
 
 import functools
-from collections.abc import Sequence
 
 import numpy as np
-
-from qmind_ros.belief.dynamics import Dynamics
 
 _CACHE_LINE = 64
 
@@ -44,7 +41,10 @@ def filter_type(d: int) -> np.dtype:
             ("scratch", complex, (d, d)),
             ("logits", float, (d,)),
             *_constants(d),
+            ("whole_prior", float, (d,)),  # of which `prior` is the part that is present
+            ("absent", np.uint8, (d,)),
             ("rotates", bool),
+            ("masked", bool),
         ]
     )
 
@@ -69,24 +69,8 @@ def allocate(count: int, kind: np.dtype) -> np.ndarray:
     return np.ndarray(count, kind, memory, offset=-memory.ctypes.data % _CACHE_LINE)
 
 
-def exponents(generators: np.ndarray) -> np.ndarray:
-    """i H_k, as the kernels take them."""
-    memory = allocate(generators.size, np.dtype(complex))
-    return np.multiply(generators, 1j, out=memory.reshape(generators.shape))
-
-
-def new_filters(members: Sequence[Dynamics]) -> np.ndarray:
-    """A filter for each member. Its belief is set by `restart`."""
-    d = members[0].dimension
-    filters = allocate(len(members), filter_type(d))
-    for name in ("prior", "dephasing", "leak", "tempering", "rotates"):
-        filters[name] = [getattr(member, name) for member in members]
-    filters["one"] = _identity(d)
-    return filters
-
-
 @functools.cache
-def _identity(d: int) -> np.ndarray:
+def identity(d: int) -> np.ndarray:
     return np.eye(d, dtype=complex)
 
 

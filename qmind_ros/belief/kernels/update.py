@@ -22,6 +22,27 @@ def restart(f: Record, rho: np.ndarray) -> None:
 
 
 @kernel
+def restrict(f: Record, present: np.ndarray, rho: np.ndarray) -> None:
+    """Project ρ onto the present hypotheses, and give each newcomer its share of the prior."""
+    prior_total = kept = newcomers = 0.0
+    for i in range(len(rho)):
+        if present[i]:
+            prior_total += f.whole_prior[i] + SMALLEST
+            kept += rho[i, i].real
+    for i in range(len(rho)):
+        f.prior[i] = present[i] * (f.whole_prior[i] + SMALLEST) / prior_total
+        newcomers += f.prior[i] if f.absent[i] else 0.0
+    scale = (1.0 - newcomers) / kept if kept > SMALLEST else 0.0
+    for i in range(len(rho)):
+        for j in range(len(rho)):
+            rho[i, j] *= scale if present[i] and present[j] else 0.0
+        if f.absent[i] or scale == 0.0:
+            rho[i, i] = f.prior[i]
+        f.absent[i] = not present[i]
+    f.masked = True
+
+
+@kernel
 def update(
     f: Record,
     exponents: np.ndarray,  # (c, d, d): i H_k
@@ -58,6 +79,10 @@ def _measure(
 ) -> None:
     """S = M ρ M, where M = U diag(w) U† and U = exp(−i Σ context_k H_k)"""
     assign(frame.rotation.a, (context, exponents))
+    for i in range(len(rho) if f.masked else 0):
+        for j in range(len(rho)):
+            if f.absent[i] or f.absent[j]:
+                frame.rotation.a[i, j] = 0.0
     exponentiate(frame.rotation, f.one, f.scratch)
     assign(f.scratch, (frame.weights, frame.rotation.result))
     assign(frame.measurement, (dagger(frame.rotation.result), f.scratch))
@@ -73,7 +98,7 @@ def _relax_populations(f: Record, frame: Record) -> None:
     total = 0.0
     for i in range(len(frame.gain)):
         frame.gain[i] = 1.0
-        if f.tempering > 0.0:
+        if f.tempering > 0.0 and not f.absent[i]:
             frame.population[i] += SMALLEST
             frame.log_population[i] = math.log(frame.population[i])
             frame.gain[i] = math.exp(-f.tempering * frame.log_population[i])

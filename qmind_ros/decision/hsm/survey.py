@@ -9,6 +9,7 @@ import numpy as np
 from qmind_ros.decision.hsm.fitting import Counts
 from qmind_ros.errors import QmindError
 from qmind_ros.files import Row, read_table
+from qmind_ros.spelling import folded
 
 MOST_SURVEY_QUESTIONS = 8
 MOST_VALUES = 12
@@ -43,7 +44,7 @@ def read_survey(path: Path) -> Survey:
             row.refuse(
                 f"these answers were already counted on line {cells[cell].line}. Merge them."
             )
-        if not 0 <= row.number("count") <= MOST_COUNT:
+        if not 0 <= row.count("count") <= MOST_COUNT:
             row.refuse(f"count is {row.text('count')}. Give a number from 0 to {MOST_COUNT:,.0f}.")
         cells[cell] = row
     if not any(len(cell) == 2 for cell in cells):
@@ -68,11 +69,11 @@ def _read_cell(row: Row, names: dict[str, str], spellings: dict[str, dict[str, s
             break
         if not name or not value:
             row.refuse(f"{column}{'_value' if name else ''} is empty. Fill it in.")
-        name = names.setdefault(name.casefold(), name)
+        name = names.setdefault(folded(name), name)
         known = spellings.setdefault(name, {})
         number = _as_number(value)
         value = value if number is None else f"{number:.12g}"
-        cell.append((name, known.setdefault(value.casefold(), value)))
+        cell.append((name, known.setdefault(folded(value), value)))
         if len(names) > MOST_SURVEY_QUESTIONS:
             row.refuse(f"there may be at most {MOST_SURVEY_QUESTIONS} questions. Split the file.")
         if len(known) > MOST_VALUES:
@@ -102,14 +103,14 @@ def _tabulate(cells: dict[_Cell, Row], values: dict[str, tuple[str, ...]]) -> Su
     for cell, row in cells.items():
         order = tuple(name for name, _ in cell)
         table = counts.setdefault(order, np.zeros([len(values[name]) for name in order]))
-        table[tuple(values[name].index(value) for name, value in cell)] = row.number("count")
+        table[tuple(values[name].index(value) for name, value in cell)] = row.count("count")
         first_rows.setdefault(order, row)
     warnings = []
     for order, row in first_rows.items():
         total, title = counts[order].sum(), " then ".join(order)
         if total <= 1.01:
             row.refuse(f"the counts of {title} add up to {total:g}. Count people, not shares.")
-        if row.text("n") and not math.isclose(row.number("n"), total, rel_tol=1e-3):
+        if row.text("n") and not math.isclose(row.count("n"), total, rel_tol=1e-3):
             warnings.append(
                 f"{row.path}, line {row.line}: n is {row.text('n')}, but the counts of {title} "
                 f"add up to {total:g}. The counts are used. Is a row missing?"

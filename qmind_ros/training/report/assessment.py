@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from qmind_ros.bags.recording import Recording
-from qmind_ros.belief.ensemble import Trace
+from qmind_ros.belief.filter import Trace
+from qmind_ros.belief.inference import guard_episode
 from qmind_ros.decision.episodes import HeldOut
-from qmind_ros.decision.rehearsal import rehearse
+from qmind_ros.decision.rehearsal import Outcome, rehearse
 from qmind_ros.decision.spec import ASK
 from qmind_ros.errors import listed
 from qmind_ros.model.model import Model
@@ -74,9 +75,7 @@ class Assessment:
 
     @cached_property
     def conduct(self) -> Conduct:
-        spec, policy = self.model.task.decision, self.model.policy
-        episodes = [HeldOut(r.elapsed, r.probabilities, r.labels, r.bag) for r in self.readings]
-        outcomes = rehearse(spec, policy, episodes)
+        outcomes = self._simulated
         committed = [outcome for outcome in outcomes if outcome.action]
         wrong = sum(outcome.wrong for outcome in committed)
         fallback = sum(outcome.fallback and not outcome.wrong for outcome in committed)
@@ -108,6 +107,15 @@ class Assessment:
                 f"Rarely recognised, whatever the mean scores say: {names}. Record more examples, "
                 "or add an input that shows them."
             )
+        unserved = {o.intent for o in self._simulated} - {
+            o.intent for o in self._simulated if o.served
+        }
+        if unserved:
+            names = listed([self.model.task.intents[index] for index in sorted(unserved)], most=12)
+            notes.append(
+                f"Never given its action: {names}. Record more examples, or raise the cost of "
+                "mistaking it for another intent."
+            )
         if (excess := reliability(self.frames).overconfidence) > OVERCONFIDENT:
             notes.append(
                 f"The model is {100 * excess:.0f} points more confident than it is right here. "
@@ -122,6 +130,13 @@ class Assessment:
     @property
     def labels_change(self) -> bool:
         return any(np.ptp(each.labels[each.labels >= 0]) for each in self.readings)
+
+    @cached_property
+    def _simulated(self) -> list[Outcome]:
+        episodes = [
+            HeldOut(r.elapsed, r.probabilities, r.labels, r.bag, r.blocked) for r in self.readings
+        ]
+        return rehearse(self.model.task.decision, self.model.policy, episodes)
 
     @cached_property
     def _bag_of_frame(self) -> np.ndarray:
@@ -154,6 +169,7 @@ def assess(
             trace.coherence,
             episode.labels,
             weight,
+            guard_episode(model.ensemble, episode.values).blocks,
         )
         for (bag, episode, trace), weight in zip(labelled, weights, strict=True)
     ]

@@ -1,12 +1,10 @@
 """An assessment as one HTML file, with no scripts and nothing to fetch."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 import numpy as np
 
-from qmind_ros.files import atomic_write
 from qmind_ros.messages.colours import intent_colour
 from qmind_ros.training.report import curves
 from qmind_ros.training.report.ablation import read_ablation
@@ -24,13 +22,7 @@ class Example(NamedTuple):
     plot: str
 
 
-def write_page(assessment: Assessment, model_name: str, path: Path) -> None:
-    page = render_page(assessment, model_name)
-    with atomic_write(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="replace")
-
-
-def render_page(assessment: Assessment, model_name: str) -> str:
+def render_page(assessment: Assessment, model_name: str) -> bytes:
     # Imported here, so that trainer_node starts without matplotlib.
     from qmind_ros.training.report.figures import draw_overview
 
@@ -44,7 +36,7 @@ def render_page(assessment: Assessment, model_name: str) -> str:
     templates.filters.update(amount=amount, counted=count, colour=intent_colour)
     templates.filters["percent"] = "{:.1%}".format
     worst, best = _examples(assessment)
-    return templates.get_template("page.html").render(
+    page = templates.get_template("page.html").render(
         a=assessment,
         model_name=model_name,
         scope=scope(assessment),
@@ -57,6 +49,7 @@ def render_page(assessment: Assessment, model_name: str) -> str:
         worst=worst,
         best=best,
     )
+    return page.encode(errors="replace")
 
 
 def _examples(assessment: Assessment) -> tuple[list[Example], list[Example]]:

@@ -25,6 +25,7 @@ class Reading(NamedTuple):
     coherence: np.ndarray  # (T,)
     labels: np.ndarray  # (T,), -1 where unlabelled
     weights: np.ndarray  # (T,)
+    blocked: np.ndarray | None = None  # (T,) where the guard holds the robot back
 
 
 class Scores(NamedTuple):

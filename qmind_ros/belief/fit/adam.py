@@ -20,7 +20,6 @@ def descend(
     decay: float | np.ndarray = 0.0,
 ) -> np.ndarray:
     """θ after `steps` steps. `rate`, and the decoupled weight `decay`, may differ by parameter."""
-    _keep_freed_memory()
     theta, mean, square = start.copy(), np.zeros_like(start), np.zeros_like(start)
     rates, decays = np.full_like(start, rate), np.full_like(start, decay)
     take_step, usual_norm = compiled(adam_step), math.inf
@@ -35,11 +34,3 @@ def descend(
         pace = min(1.0, progress / WARM_UP) * 0.5 * (1 + math.cos(math.pi * progress))
         take_step(theta, mean, square, gradient, allowed / norm, rates, decays, pace, step)
     return theta
-
-
-def _keep_freed_memory() -> None:
-    """glibc keeps up to twice the largest block that was freed, of at most 32 MiB.
-
-    Otherwise it gives each step's arrays back to the system, and the next step faults them in.
-    """
-    np.empty(31 * 2**20, np.uint8)

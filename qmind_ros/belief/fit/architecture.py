@@ -1,38 +1,40 @@
 """Which parameters a filter learns, as one unconstrained vector θ."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
 
-from qmind_ros.belief.dynamics import Dynamics, hermitian
-from qmind_ros.belief.gradient import differentiate
-from qmind_ros.belief.member import Member
+from qmind_ros.belief.fit.gradient import differentiate, hermitian
+from qmind_ros.belief.parameters import Dynamics, Evidence, Limit, LinearEvidence, NetworkEvidence
 from qmind_ros.belief.sequences import Batch
 from qmind_ros.povm.solver import POVM
 
-Limit = Literal["full", "incoherent", "bayes"]  # the filter itself, g = 1, and H = 0
-LIMITS: tuple[Limit, ...] = ("full", "incoherent", "bayes")
 STATE_FLOOR = 1e-3  # ε in the readout's class states σ = BB† + εI
+
+
+class Member(NamedTuple):
+    evidence: Evidence
+    dynamics: Dynamics
 
 
 @dataclass(frozen=True)
 class Architecture:
-    outcomes: int
+    hypotheses: int
     features: int
     signals: int  # of context
     limit: Limit = "full"
-    beta: float | None = None  # if given, the context is tanh(β x), and is not learned
+    beta: float | None = None  # if given, the evidence is linear, and otherwise a network
     hidden: int = 0
     forgets: bool = False
     readout_dimension: int | None = None  # if given, d, with a POVM in place of the diagonal
 
     @property
     def dimension(self) -> int:
-        return self.readout_dimension or self.outcomes
+        return self.readout_dimension or self.hypotheses
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -49,7 +51,7 @@ class Architecture:
             "logit_leak": (int(self.forgets),),
             "logit_tempering": (int(self.forgets),),
             "log_gain": (int(self.forgets),),  # of the evidence, so that it can follow λ quickly
-            "states": (self.outcomes if self.readout_dimension else 0, d, 2 * d),
+            "states": (self.hypotheses if self.readout_dimension else 0, d, 2 * d),
         }
 
     @cached_property
@@ -67,56 +69,55 @@ class Architecture:
 
     def member(self, theta: np.ndarray) -> Member:
         blocks = self.blocks(theta)
-        member = self._learned(blocks, self._readout(blocks))
-        if self.beta is None or self.limit == "bayes":
-            return member
-        linear, hidden = np.split(member.first_layer, [self.dimension])
-        context = self.beta * np.eye(self.signals, self.features)
-        return replace(member, first_layer=np.concatenate([linear, context, hidden]))
+        return self._member(blocks, self._readout(blocks))
 
     def loss_and_gradient(
         self, theta: np.ndarray, batch: Batch, kept: np.ndarray | None = None
     ) -> tuple[float, np.ndarray]:
         blocks = self.blocks(theta)
         povm = self._readout(blocks)
-        member = self._learned(blocks, povm)
-        loss, by = differentiate(member, batch, self.beta, kept)
+        evidence, dynamics = self._member(blocks, povm)
+        loss, evidence_bar, bar = differentiate(evidence, dynamics, batch, kept)
 
-        d, dynamics, gain = self.dimension, member.dynamics, _gain(blocks)
+        d, gain, prior = self.dimension, _gain(blocks), dynamics.prior[0]
         gradient = np.empty_like(theta)
         out = self.blocks(gradient)
-        out["generators"][:] = by.generators[: len(out["generators"])]
-        out["linear"][:] = gain * by.first_layer[:d]
-        out["context"][:] = by.first_layer[d : d + len(out["context"])]
-        out["hidden"][:] = by.first_layer[len(by.first_layer) - self.hidden :]
-        out["output"][:] = gain * by.second_layer
-        out["log_prior"][:] = dynamics.prior * (by.prior - by.prior @ dynamics.prior)
-        out["logit_dephasing"][:] = dynamics.dephasing * (1 - dynamics.dephasing) * by.dephasing
+        if isinstance(evidence_bar, LinearEvidence):
+            out["linear"][:] = gain * evidence_bar.weights[0]
+        else:
+            rows = np.split(evidence_bar.first_layer[0], [d, d + len(out["context"])])
+            out["linear"][:], out["context"][:], out["hidden"][:] = gain * rows[0], *rows[1:]
+            out["output"][:] = gain * evidence_bar.second_layer[0]
+        out["generators"][:] = bar.generators[0, : len(out["generators"])]
+        out["log_prior"][:] = prior * (bar.prior[0] - bar.prior[0] @ prior)
+        for name in ("dephasing", "leak", "tempering"):
+            if len(out[f"logit_{name}"]):
+                share = getattr(dynamics, name)[0]
+                out[f"logit_{name}"][0] = share * (1 - share) * getattr(bar, name)[0]
         if self.forgets:
-            out["logit_leak"][:] = dynamics.leak * (1 - dynamics.leak) * by.leak
-            out["logit_tempering"][:] = dynamics.tempering * (1 - dynamics.tempering) * by.tempering
             out["log_gain"][:] = sum(np.vdot(out[k], blocks[k]) for k in ("linear", "output"))
         if povm is not None:
-            out["states"].view(complex)[:] = 2 * povm.gradient(by.readout) @ _factors(blocks)
+            out["states"].view(complex)[:] = 2 * povm.gradient(bar.readout[0]) @ _factors(blocks)
         return loss, gradient
 
-    def _learned(self, blocks: dict[str, np.ndarray], povm: POVM | None) -> Member:
-        """The member, without the rows of a context that is fixed."""
-        d, gain = self.dimension, _gain(blocks)
-        generators = hermitian(blocks["generators"])
-        if self.limit == "bayes":
-            generators = np.zeros((1, d, d), complex)
+    def _member(self, blocks: dict[str, np.ndarray], povm: POVM | None) -> Member:
+        d, gain, rotates = self.dimension, _gain(blocks), self.limit != "bayes"
+        generators = hermitian(blocks["generators"]) if rotates else np.zeros((1, d, d), complex)
         prior = np.exp(blocks["log_prior"] - blocks["log_prior"].max())
+        readout = np.empty((0, d, d), complex) if povm is None else povm.operators
         dynamics = Dynamics(
-            generators,
-            prior / prior.sum(),
+            generators[None],
+            prior[None] / prior.sum(),
             dephasing=_sigmoid(blocks["logit_dephasing"], otherwise=1.0),
             leak=_sigmoid(blocks["logit_leak"], otherwise=0.0),
             tempering=_sigmoid(blocks["logit_tempering"], otherwise=0.0),
-            readout=None if povm is None else povm.operators,
+            readout=np.ascontiguousarray(readout[None], complex),
         )
-        first_layer = np.concatenate([gain * blocks["linear"], blocks["context"], blocks["hidden"]])
-        return Member(first_layer, gain * blocks["output"], dynamics)
+        linear = gain * blocks["linear"]
+        if self.beta is not None:
+            return Member(LinearEvidence(linear[None], self.beta, self.signals * rotates), dynamics)
+        first_layer = np.concatenate([linear, blocks["context"], blocks["hidden"]])
+        return Member(NetworkEvidence(first_layer[None], gain * blocks["output"][None]), dynamics)
 
     def _readout(self, blocks: dict[str, np.ndarray]) -> POVM | None:
         if not self.readout_dimension:
@@ -133,5 +134,5 @@ def _gain(blocks: dict[str, np.ndarray]) -> float:
     return math.exp(blocks["log_gain"][0]) if len(blocks["log_gain"]) else 1.0
 
 
-def _sigmoid(logit: np.ndarray, otherwise: float) -> float:
-    return 0.5 + 0.5 * math.tanh(logit[0] / 2) if len(logit) else otherwise
+def _sigmoid(logit: np.ndarray, otherwise: float) -> np.ndarray:
+    return np.array([0.5 + 0.5 * math.tanh(logit[0] / 2) if len(logit) else otherwise])

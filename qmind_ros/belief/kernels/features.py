@@ -4,10 +4,8 @@ import math
 
 import numpy as np
 
-from qmind_ros.belief.encoder import CLIP, ENERGY_BANDS
 from qmind_ros.belief.kernels.jit import kernel
-
-ENERGY_FLOOR = 1e-4  # in standardised units, so that stillness has a finite logarithm
+from qmind_ros.belief.parameters import CLIP, ENERGY_BANDS, ENERGY_FLOOR
 
 
 def encode_frames(

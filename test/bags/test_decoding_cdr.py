@@ -3,11 +3,13 @@ import struct
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from support.bags import STORE, joint_state
+from support.bags import STORE, header, joint_state
 
-from qmind_ros.bags.cdr import deserialiser
+from qmind_ros.bags.message_types import deserialiser
 from qmind_ros.bags.reader import Bag
+from qmind_ros.messages.definitions import own_definitions
 
 KINDS = [
     "bool",
@@ -74,7 +76,7 @@ def test_big_endian_message_is_read_and_a_short_or_long_one_refused():
     # rclpy's serialize_message leaves eight spare bytes after this message's two empty arrays.
     assert repr(read(data + bytes(8))) == repr(message)
     for wrong in [data + bytes(40), *(data[:size] for size in range(4, len(data)))]:
-        with pytest.raises((ValueError, struct.error)):
+        with pytest.raises((ValueError, struct.error, SerdeError)):
             read(wrong)
 
 
@@ -85,3 +87,11 @@ def test_every_common_type_is_read_as_rosbags_reads_it(real_data):
             assert repr(message) == repr(
                 bag.typestore(topic).deserialize_cdr(data, message.__msgtype__)
             )
+
+
+def test_a_message_of_ours_from_before_it_gained_fields_is_read():
+    name, old = "qmind_ros/msg/Question", get_typestore(Stores.ROS2_JAZZY)
+    old.register(get_types_from_msg(own_definitions()[name].partition("geometry_msgs")[0], name))
+    question = old.types[name](header(1), 7, "p", 1, "ask", "?", ["a"], 5.0, "answered", "a")
+    read = deserialiser(STORE, name, may_lack_fields=True)(bytes(old.serialize_cdr(question, name)))
+    assert (read.id, read.answer, read.option_poses) == (7, "a", [])

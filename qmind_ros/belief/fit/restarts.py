@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qmind_ros.belief.adam import descend
-from qmind_ros.belief.architecture import Architecture
-from qmind_ros.belief.filtering import Filters
-from qmind_ros.belief.gaussian import gaussian_evidence
+from qmind_ros.belief.evidence import weigh
+from qmind_ros.belief.filter import RunningFilter
+from qmind_ros.belief.fit.adam import descend
+from qmind_ros.belief.fit.architecture import Architecture
+from qmind_ros.belief.fit.gaussian import gaussian_evidence
 from qmind_ros.belief.kernels.passes import LEAST_PROBABILITY
 from qmind_ros.belief.sequences import Batch, first_frames
 
@@ -77,7 +78,8 @@ def _start(
 
 def _losses(architecture: Architecture, theta: np.ndarray, data: Batch) -> np.ndarray:
     """Each sequence's share of the cross-entropy."""
-    running = Filters([architecture.member(theta)]).start()
-    probs, _ = running.advance(data.frames, first_frames(data.bounds))
+    evidence, dynamics = architecture.member(theta)
+    logits, context, _ = weigh(evidence, data.frames)
+    probs, _ = RunningFilter(dynamics).advance(logits, context, first_frames(data.bounds))
     surprise = -np.log(probs[np.arange(len(probs)), data.labels] + LEAST_PROBABILITY)
     return np.add.reduceat(data.weights * surprise, data.bounds[:-1])

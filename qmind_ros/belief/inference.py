@@ -1,0 +1,94 @@
+"""An ensemble at work: its parts in a row, over one frame or many."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from qmind_ros.belief.encoder import RunningEncoder
+from qmind_ros.belief.evidence import weigh
+from qmind_ros.belief.filter import RunningFilter, Trace
+from qmind_ros.belief.guard import Guarded, RunningGuard
+from qmind_ros.belief.kernels.calibration import calibrate_frames, count_evidence
+from qmind_ros.belief.kernels.jit import compiled
+from qmind_ros.belief.parameters import Calibration, Ensemble
+from qmind_ros.belief.sequences import bounds_of, chunks, first_frames
+
+FORGOTTEN_SECONDS = 1.0  # with no evidence for this long, a filter that forgets warms up again
+
+
+class Inferred(NamedTuple):
+    trace: Trace
+    guarded: Guarded
+
+
+class Inference:
+    """One person's belief, which each call carries on."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble = ensemble
+        self._guard = RunningGuard(ensemble.guard, ensemble.encoder)
+        self._encoder = RunningEncoder(ensemble.encoder)
+        self._filter = RunningFilter(ensemble.dynamics)
+        forgets = bool(ensemble.dynamics.tempering.any())
+        self._counter = EvidenceCounter(ensemble.encoder.rate, forgets)
+
+    def advance(self, values: np.ndarray, fresh: np.ndarray) -> Inferred:
+        """Take in frames (n, m), NaN where missing, of which the `fresh` ones start an episode."""
+        guarded = self._guard.advance(values, fresh)
+        features = self._encoder.advance(guarded.values, fresh)
+        logits, context, _ = weigh(self._ensemble.evidence, features)
+        born, coherence = self._filter.advance(logits, context, fresh)
+        stages = self._counter.advance(guarded.values, fresh)
+        probs = calibrate(self._ensemble.calibration, born, stages)
+        return Inferred(Trace(probs, coherence), guarded)
+
+
+class EvidenceCounter:
+    def __init__(self, rate: float, forgets: bool) -> None:
+        self._longest_gap = FORGOTTEN_SECONDS * rate if forgets else math.inf
+        self._counts = np.zeros(2, int)
+        self._count = compiled(count_evidence)
+
+    def advance(self, values: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+        """Each frame's stage of the warm-up, as an index into `Calibration.warm_up`."""
+        stages = np.empty(len(fresh), int)
+        self._count(self._longest_gap, self._counts, values, fresh, stages)
+        return stages
+
+
+def calibrate(
+    calibration: Calibration, born: np.ndarray, stages: np.ndarray | None = None
+) -> np.ndarray:
+    """With no `stages`, every frame is past the warm-up."""
+    stages = np.full(len(born), len(calibration.warm_up)) if stages is None else stages
+    if born.shape != (len(stages), len(calibration.base_rates)):
+        raise ValueError(f"Beliefs of the shape {born.shape} do not fit this calibration.")
+    probs = np.empty(born.shape)
+    compiled(calibrate_frames)(*calibration, born, stages, probs)
+    return probs
+
+
+def trace_episodes(ensemble: Ensemble, episodes: Sequence[np.ndarray]) -> list[Trace]:
+    """The beliefs over each episode's frames (T, m)."""
+    if not episodes:
+        return []
+    bounds = bounds_of([len(episode) for episode in episodes])
+    values, fresh = np.concatenate(episodes, dtype=float), first_frames(bounds)
+    inference = Inference(ensemble)
+    parts = [inference.advance(values[rows], fresh[rows]).trace for rows in chunks(len(values))]
+    return split_traces(join_traces(parts), bounds)
+
+
+def guard_episode(ensemble: Ensemble, values: np.ndarray) -> Guarded:
+    fresh = first_frames(bounds_of([len(values)]))
+    return RunningGuard(ensemble.guard, ensemble.encoder).advance(values, fresh)
+
+
+def join_traces(traces: Sequence[Trace]) -> Trace:
+    return Trace(*map(np.concatenate, zip(*traces, strict=True)))
+
+
+def split_traces(whole: Trace, bounds: np.ndarray) -> list[Trace]:
+    return list(map(Trace, *(np.split(array, bounds[1:-1]) for array in whole)))

@@ -1,0 +1,2 @@
+from support.live_models import small  # noqa: F401
+from support.ros import ros  # noqa: F401
