@@ -34,14 +34,14 @@ def read_dialogues(source: BagLike, task: "Task", recording: Recording) -> list[
         for index, question in enumerate(questions)
         for place, option in enumerate(question.options)
     }
-    timeline = _Timeline(recording.episodes)
+    episodes = _EpisodeIndex(recording.episodes)
     dialogues: dict[tuple[int, int, int], list[tuple[int, int]]] = defaultdict(list)
     left_out: Counter[str] = Counter()
     with Bag(source) as bag:
         for question, received_ns in _answered(bag, task.decision.asking.synonyms):
             # A hand-made question may have no stamp, or one from another clock than the frames'.
             times = question.stamp_ns, received_ns + recording.start_ns - bag.start_ns
-            moments = (timeline.intent_at(question.person, time) for time in times)
+            moments = (episodes.intent_at(question.person, time) for time in times)
             moment = next(filter(None, moments), None)
             place = places.get((question.name, folded(question.answer)))
             if place is None:
@@ -80,7 +80,7 @@ def _answered(bag: Bag, synonyms: Synonyms) -> Iterator[tuple[Question, int]]:
             opened = asking.question = None
 
 
-class _Timeline:
+class _EpisodeIndex:
     def __init__(self, episodes: list[Episode]) -> None:
         self._episodes: dict[str, list[Episode]] = defaultdict(list)
         for episode in sorted(episodes, key=lambda episode: episode.stamps_ns[0]):

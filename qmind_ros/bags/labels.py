@@ -82,7 +82,7 @@ def _intervals_between(changes: Iterable[tuple[int, str, int]]) -> list[Interval
     return [*closed, *running.values()]
 
 
-class Painter:
+class LabelTimeline:
     """Gives each frame the intent of the latest interval that has begun and not ended."""
 
     def __init__(self, intervals: Iterable[Interval]) -> None:

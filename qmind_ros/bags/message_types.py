@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+from rosbags.interfaces import Nodetype
 from rosbags.serde import SerdeError
 from rosbags.typesys import (
     Stores,
@@ -16,8 +17,8 @@ from rosbags.typesys import (
 )
 from rosbags.typesys.store import Typestore
 
-from qmind_ros.bags.compression import unpack_message
-from qmind_ros.bags.storage import Channel
+from qmind_ros.bags.formats.compression import unpack_message
+from qmind_ros.bags.formats.storage import Channel
 from qmind_ros.errors import QmindError
 from qmind_ros.files import read_text
 from qmind_ros.messages.definitions import own_definitions
@@ -34,6 +35,14 @@ _Types = dict[str, Any]  # rosbags' parsed definitions, by name
 def full_name(message_type: str) -> str:
     """`pkg/msg/Name`, also for the `pkg/Name` of older recorders."""
     return message_type.replace("/", "/msg/") if message_type.count("/") == 1 else message_type
+
+
+def field_type(kind: Any) -> str:
+    """The name of a field's type as rosbags describes it, or that of its elements' type."""
+    node, detail = kind
+    if node in (Nodetype.ARRAY, Nodetype.SEQUENCE):
+        return field_type(detail[0])
+    return detail if node == Nodetype.NAME else detail[0]
 
 
 def typestore_for(
@@ -96,10 +105,8 @@ def _collect(name: str, in_bag: _Types, given: dict[str, str], needed: _Types, d
     if name in needed:
         return
     definition = in_bag.get(name) or _look_up(name, given)
-    for _, (_, detail) in definition[1]:
-        # The detail of an array is (element, length); that of a plain value is (name, bound).
-        inner = detail[0][1] if isinstance(detail[0], tuple) else detail
-        if isinstance(inner, str):
+    for _, kind in definition[1]:
+        if "/" in (inner := field_type(kind)):
             _collect(inner, in_bag, given, needed, depth + 1)
     needed[name] = definition
 

@@ -17,12 +17,12 @@ from typing import Any
 from rosbags.serde import SerdeError
 from rosbags.typesys.store import Typestore
 
-from qmind_ros.bags import mcap, ros1, sqlite
-from qmind_ros.bags.compression import DAMAGE, ZSTD_MAGIC, unpack_file, unpack_message
+from qmind_ros.bags.formats import mcap, ros1, sqlite
+from qmind_ros.bags.formats.compression import DAMAGE, ZSTD_MAGIC, unpack_file, unpack_message
+from qmind_ros.bags.formats.storage import Channel, Storage
 from qmind_ros.bags.message_types import deserialiser, full_name, typestore_for
 from qmind_ros.bags.source import BagLike, as_source, storage_files
-from qmind_ros.bags.storage import Channel, Storage
-from qmind_ros.errors import QmindError, suggest
+from qmind_ros.errors import PlacedError, QmindError, suggest
 from qmind_ros.files import read_text
 from qmind_ros.sensing.layout import TF_TYPE
 from qmind_ros.settings import parse_settings
@@ -217,7 +217,7 @@ class Bag:
         try:
             return typestore_for(channel, self.source.definitions, as_ros2)
         except QmindError as error:
-            raise QmindError(f"{self.path}: cannot read {channel.topic}: {error}") from None
+            raise PlacedError(str(self.path), f"cannot read {channel.topic}: {error}") from None
 
     def _deserialiser(self, channel: Channel) -> _Decoder:
         store, name = self._typestore(channel), full_name(channel.type)

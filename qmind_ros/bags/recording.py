@@ -4,29 +4,25 @@ import dataclasses
 import math
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qmind_ros.bags.events import Playback
-from qmind_ros.bags.label_file import BagTimes, label_path, read_label_file
+from qmind_ros.bags.label_file import BagTimes, label_path
+from qmind_ros.bags.label_sources import BagLabels
 from qmind_ros.bags.labels import (
-    FOREVER_NS,
     UNLABELLED,
-    Interval,
-    Painter,
-    intent_index,
-    read_label_messages,
+    LabelTimeline,
 )
+from qmind_ros.bags.playback import Playback
 from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.source import BagLike, as_source
-from qmind_ros.errors import QmindError
-from qmind_ros.sensing.frames import SECOND, Event, Frame
-from qmind_ros.sensing.health import InputHealth
+from qmind_ros.sensing.frames import SECOND, Frame, FrameEvent
 from qmind_ros.sensing.layout import Layout
+from qmind_ros.sensing.source import InputHealth
 
 if TYPE_CHECKING:
     from qmind_ros.model.task import Task
@@ -62,7 +58,6 @@ class Recording:
 def read_recording(
     path: BagLike, task: "Task", layout: Layout, intent: str | None = None, *, labelled: bool = True
 ) -> Recording:
-    """Labels come from `intent`, or else the label file, or else the bag's label messages."""
     source = as_source(path)
     if intent is not None:
         source = dataclasses.replace(source, intent=intent)
@@ -73,19 +68,26 @@ def read_recording(
     if sum(len(each.stamps_ns) == 1 for each in episodes) > max(1, len(episodes) / 2):
         warnings.append(f"{bag.path}: most episodes have one frame. Raise `episode_gap` or `rate`.")
     if labelled:
-        painter = Painter(_intervals(bag, playback, episodes, task.intents, layout.rate))
+        labels, people = BagLabels(bag, playback.label_messages), {e.person for e in episodes}
+        times = _times(bag, playback.clock_offset_ns, episodes, layout.rate)
+        timeline = LabelTimeline(labels.intervals(task.intents, times, people))
+        warnings += labels.warnings
         for episode in episodes:
-            episode.labels[:] = painter.paint(episode.person, episode.stamps_ns)
+            episode.labels[:] = timeline.paint(episode.person, episode.stamps_ns)
         if all((episode.labels == UNLABELLED).all() for episode in episodes):
-            warnings.append(
-                f"{bag.path} has no labelled frames. Write {label_path(bag.path)} with the "
-                f"columns start,end,intent, or give one intent for all of it: {bag.path}=INTENT."
-            )
+            warnings.append(why_unlabelled(bag.path))
     start_ns = bag.start_ns + playback.clock_offset_ns
     return Recording(bag.path, episodes, warnings, playback.health, start_ns)
 
 
-def _collect(events: Iterable[Event], width: int) -> list[Episode]:
+def why_unlabelled(path: Path) -> str:
+    return (
+        f"{path} has no labelled frames. Write {label_path(path)} with the columns "
+        f"start,end,intent, or give one intent for all of it: {path}=INTENT."
+    )
+
+
+def _collect(events: Iterable[FrameEvent], width: int) -> list[Episode]:
     """Frames are kept as packed rows, which take a fraction of their objects' memory."""
     pack = struct.Struct(f"=q3d{width}d").pack
     row = np.dtype([("stamp", np.int64), ("position", float, (3,)), ("values", float, (width,))])
@@ -104,34 +106,17 @@ def _collect(events: Iterable[Event], width: int) -> list[Episode]:
     return sorted(episodes, key=lambda episode: episode.number)
 
 
-def _episode(end: Event, rows: np.ndarray, frame_id: str) -> Episode:
+def _episode(end: FrameEvent, rows: np.ndarray, frame_id: str) -> Episode:
     stamps, values, positions = (rows[name].copy() for name in ("stamp", "values", "position"))
     labels = np.full(len(rows), UNLABELLED, np.int64)
     return Episode(end.person, end.episode, stamps, values, labels, positions, frame_id)
 
 
-def _intervals(
-    bag: Bag, playback: Playback, episodes: list[Episode], intents: Sequence[str], rate: float
-) -> list[Interval]:
-    file, people = label_path(bag.path), {episode.person for episode in episodes}
-    offset_ns = playback.clock_offset_ns
-    if (intent := bag.source.intent) is not None:
-        if file.exists() or playback.label_messages:
-            playback.warnings.append(f"{bag.path}: ={intent} replaces the bag's own labels.")
-        try:
-            return [Interval(-FOREVER_NS, FOREVER_NS, intent_index(intent, intents))]
-        except QmindError as error:
-            raise QmindError(f"{bag.path}={intent}: {error}") from None
-    if not file.exists():
-        messages = playback.label_messages
-        return read_label_messages(bag, messages, intents, offset_ns, "" not in people)
-    if playback.label_messages:
-        playback.warnings.append(f"{file} replaces the label messages in the bag.")
-    times = BagTimes(
+def _times(bag: Bag, offset_ns: int, episodes: list[Episode], rate: float) -> BagTimes:
+    return BagTimes(
         start_ns=bag.start_ns + offset_ns,
         first_ns=min(bag.start_ns + offset_ns, *(int(each.stamps_ns[0]) for each in episodes)),
         last_ns=max(bag.end_ns + offset_ns, *(int(each.stamps_ns[-1]) for each in episodes)),
         clock_offset_ns=offset_ns,
         period_ns=round(SECOND / rate),
     )
-    return read_label_file(file, intents, times, people)

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from qmind_ros.bags.events import LABEL_TYPE, clock_offset, topics_of_type
-from qmind_ros.bags.label_file import BagTimes, label_path, label_rows, read_label_file
-from qmind_ros.bags.labels import UNLABELLED, Interval, distinct_intents, read_label_messages
+from qmind_ros.bags.label_file import BagTimes
+from qmind_ros.bags.label_sources import BagLabels
+from qmind_ros.bags.labels import UNLABELLED
+from qmind_ros.bags.message_types import field_type
+from qmind_ros.bags.playback import clock_offset
 from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.survey import usual_period
-from qmind_ros.errors import QmindError
+from qmind_ros.errors import PlacedError
 from qmind_ros.sensing.fields import LASER_SCAN, QUATERNION, field_names
 from qmind_ros.sensing.framer import stamp_of
 from qmind_ros.sensing.frames import SECOND
@@ -73,11 +75,12 @@ def _topics_with_floats(bag: Bag, topics: dict[str, TopicSummary]) -> list[str]:
     found = []
     for name, summary in topics.items():
         try:
-            fields = [fields for _, fields in bag.typestore(name).fielddefs.values()]
-        except QmindError as error:
-            summary.unreadable = str(error).removeprefix(f"{bag.path}: ")
+            store = bag.typestore(name)
+        except PlacedError as error:
+            summary.unreadable = error.cause
             continue
-        if "('float" in repr(fields):
+        kinds = (field_type(kind) for _, fields in store.fielddefs.values() for _, kind in fields)
+        if any(kind in ("float32", "float64") for kind in kinds):
             found.append(name)
     return found
 
@@ -106,28 +109,11 @@ def _measured_fields(message_class: Any) -> list[str]:
     return [name for name in field_names(message_class) if name != "header"]
 
 
-def intents_in(bag: Bag) -> list[str]:
-    """The intents that a bag's labels name."""
-    if bag.source.intent:
-        return [bag.source.intent]
-    if (file := label_path(bag.path)).exists():
-        return distinct_intents(row.text("intent") for row in label_rows(file))
-    messages = bag.messages(topics_of_type(bag, LABEL_TYPE))
-    return distinct_intents(message.intent for _, _, message in messages)
-
-
 def labelled_seconds(bag: Bag, offset_ns: int) -> dict[str, float]:
     """For each intent that the labels name, how much of the bag they cover, summed over people."""
-    intents, first_ns, last_ns = intents_in(bag), bag.start_ns + offset_ns, bag.end_ns + offset_ns
-    if bag.source.intent:
-        intervals = [Interval(first_ns, last_ns, 0)]
-    elif (file := label_path(bag.path)).exists():
-        people = {row.text("person") for row in label_rows(file)} - {""}
-        times = BagTimes(first_ns, first_ns, last_ns, offset_ns, SECOND // 10)
-        intervals = read_label_file(file, intents, times, people)
-    else:
-        messages = bag.messages(topics_of_type(bag, LABEL_TYPE))
-        intervals = read_label_messages(bag, messages, intents, offset_ns, has_people=True)
+    labels, first_ns, last_ns = BagLabels(bag), bag.start_ns + offset_ns, bag.end_ns + offset_ns
+    intents, times = labels.intents, BagTimes(first_ns, first_ns, last_ns, offset_ns, SECOND // 10)
+    intervals = labels.intervals(intents, times, labels.people)
     covered: Counter[int] = Counter()
     reached: dict[tuple[str, int], int] = {}
     for start_ns, end_ns, intent, person in sorted(intervals):

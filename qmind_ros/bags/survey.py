@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qmind_ros.bags.events import namespace_of, no_topic, topics_of_input
+from qmind_ros.bags.playback import namespace_of, no_topic, topics_of_input
 from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.source import BagLike
-from qmind_ros.errors import QmindError
+from qmind_ros.errors import PlacedError, QmindError
 from qmind_ros.sensing.fields import JOINT_STATE, field_names, resolve_tf, resolve_topic
 from qmind_ros.sensing.framer import stamp_of
 from qmind_ros.sensing.frames import SECOND
@@ -31,7 +31,7 @@ USUAL_MAX_DELAY = 0.25
 MOST_FRAME_IDS = 16  # with more, the field is being used for something else
 _KEPT_BYTES = 8 * 2**20  # of one input's messages, which may be images
 
-_Sample = tuple[str, frozenset[str], int, int]  # topic or person, joints, stamp, receive time
+_Arrival = tuple[str, frozenset[str], int, int]  # topic or person, joints, stamp, receive time
 
 
 def survey_layout(paths: Sequence[BagLike], task: "Task") -> Layout:
@@ -137,7 +137,7 @@ class _InputSurvey:
         try:
             own = self._resolve()
         except QmindError as error:
-            raise QmindError(f"The input '{name}' ({origin}): {error}") from None
+            raise PlacedError(f"The input '{name}' ({origin})", str(error)) from None
         if not self._steps and self._repeats > 10:
             raise QmindError(
                 f"The stamps of the input '{name}' ({origin}) never advance. "
@@ -173,7 +173,7 @@ class _InputSurvey:
                 f"a {self._type}. Use bags in which it has one type."
             )
 
-    def _samples(self, bag: Bag, topics: dict[str, str]) -> Iterator[_Sample]:
+    def _samples(self, bag: Bag, topics: dict[str, str]) -> Iterator[_Arrival]:
         for topic, received_ns, message in bag.messages(topics):
             joints = frozenset(message.name if self._type == JOINT_STATE else ())
             self._keep(message, joints)
@@ -197,7 +197,7 @@ class _InputSurvey:
             self._messages.append(message)
             self._kept_bytes += 1000 + sum(getattr(a, "nbytes", 100 * len(a)) for a in arrays)
 
-    def _tf_samples(self, bag: Bag, topics: dict[str, str]) -> Iterator[_Sample]:
+    def _tf_samples(self, bag: Bag, topics: dict[str, str]) -> Iterator[_Arrival]:
         sampler = TfSampler([self.spec])
         for topic, received_ns, message in bag.messages(topics):
             static = absolute(topic) != "/tf"

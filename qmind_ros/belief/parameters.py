@@ -157,10 +157,10 @@ class Ensemble:
     calibration: Calibration
 
 
-Part = TypeVar("Part")
+Stacked = TypeVar("Stacked")
 
 
-def join_members(parts: Sequence[Part]) -> Part:
+def join_members(parts: Sequence[Stacked]) -> Stacked:
     """One evidence, or one dynamics, with the members of all of these."""
     first: Any = parts[0]
     arrays = [f.name for f in fields(first) if isinstance(getattr(first, f.name), np.ndarray)]

@@ -10,8 +10,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from qmind_ros.nodes.answerer import answer_questions
-    from qmind_ros.nodes.terminal import tool_node
+    from qmind_ros.nodes.tools.answerer import answer_questions
+    from qmind_ros.nodes.tools.terminal import tool_node
 
     with tool_node("answer", arguments.namespace, arguments.use_sim_time) as node:
         answer_questions(node)

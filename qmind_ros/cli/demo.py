@@ -8,9 +8,9 @@ from pathlib import Path
 from rich.console import Console
 
 from qmind_ros.cli.main import main
-from qmind_ros.demo.outcomes import summary
 from qmind_ros.demo.processes import keep_to_loopback, running_nodes
 from qmind_ros.demo.recording import record_training_bags, record_visitor
+from qmind_ros.demo.results import summary
 from qmind_ros.demo.task import TASK
 from qmind_ros.errors import QmindError
 from qmind_ros.files import atomic_write
@@ -53,9 +53,9 @@ def run(arguments: argparse.Namespace) -> int:
     console.print("\n3. Read someone new, live", style="bold")
     print(f"The real nodes run as processes on loopback, with ROS_DOMAIN_ID={domain}.", flush=True)
     with running_nodes(model, folder / "logs") as nodes:
-        outcomes = show(visitor, trials, nodes, console, arguments.speed)
+        results = show(visitor, trials, nodes, console, arguments.speed)
 
-    console.print(f"\n{summary(outcomes)}", style="bold")
+    console.print(f"\n{summary(results)}", style="bold")
     print(
         "The person is simulated, so this shows how the loop works, not how well it reads people."
     )

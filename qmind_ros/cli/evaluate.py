@@ -28,9 +28,9 @@ def run(arguments: argparse.Namespace) -> None:
     page = _page_path(arguments, in_use=[arguments.model, *(each.path for each in sources)])
     with progress_bar() as progress:
         # Imported here, so that --help and a wrong path do not wait for numba.
-        from qmind_ros.training.evaluation import evaluate
-        from qmind_ros.training.report.page import render_page
-        from qmind_ros.training.report.summary import as_json, summarise
+        from qmind_ros.report.evaluation import evaluate
+        from qmind_ros.report.page import render_page
+        from qmind_ros.report.summary import as_json, summarise
 
         assessment = evaluate(sources, model, progress)
         if page:

@@ -7,10 +7,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from qmind_ros.bags.candidates import Candidate, find_candidates
+from qmind_ros.bags.label_sources import BagLabels
 from qmind_ros.bags.labels import distinct_intents
+from qmind_ros.bags.proposals import Proposal, propose_inputs
 from qmind_ros.bags.reader import Bag
-from qmind_ros.bags.summary import intents_in
 from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_sources
 from qmind_ros.errors import QmindError
 from qmind_ros.files import atomic_write
@@ -49,16 +49,16 @@ def run(arguments: argparse.Namespace) -> None:
     named: list[str] = []
     for source in sources:
         with Bag(source) as bag:
-            named += intents_in(bag)
+            named += BagLabels(bag).intents
             if source is sources[0]:
-                candidates = find_candidates(bag)
-    if not any(each.layout for each in candidates):
-        causes = "".join(f" {each.spec.origin}: {each.remark}" for each in candidates[:3])
+                proposals = propose_inputs(bag)
+    if not any(each.layout for each in proposals):
+        causes = "".join(f" {each.spec.origin}: {each.remark}" for each in proposals[:3])
         raise QmindError(
             f"{sources[0].path} has no topic or TF frame that is ready to be an input.{causes} "
             "`qmind inspect` shows what it holds."
         )
-    text = _task_text(distinct_intents(named), candidates)
+    text = _task_text(distinct_intents(named), proposals)
     if arguments.out == "-":
         print(text, end="")
         return
@@ -68,25 +68,25 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"Wrote {out}. Edit it, then check it with: {check}")
 
 
-def _task_text(named: Sequence[str], candidates: Sequence[Candidate]) -> str:
+def _task_text(named: Sequence[str], proposals: Sequence[Proposal]) -> str:
     intents = distinct_intents([*named, *_PLACEHOLDERS])[: max(2, len(named))]
     actions = []
     for meant in intents:
         costs = ", ".join(f"{_word(intent)}: {int(intent != meant)}" for intent in intents)
         actions.append(f"  {_word(f'assume_{meant}')}: {{{costs}}}")
-    fallback = next(each for each in candidates if each.layout)
-    used = [each for each in candidates if each.chosen] or [fallback]
+    fallback = next(each for each in proposals if each.layout)
+    used = [each for each in proposals if each.chosen] or [fallback]
     return _TEMPLATE.format(
         about_intents="These come from the labels." if len(named) > 1 else "Put in your own.",
         intents=", ".join(map(_word, intents)),
-        inputs="\n".join(line for each in candidates for line in _input_lines(each, each in used)),
+        inputs="\n".join(line for each in proposals for line in _input_lines(each, each in used)),
         actions="\n".join(actions),
     )
 
 
-def _input_lines(candidate: Candidate, used: bool) -> Iterator[str]:
-    spec, layout = candidate.spec, candidate.layout
-    about = candidate.remark
+def _input_lines(proposal: Proposal, used: bool) -> Iterator[str]:
+    spec, layout = proposal.spec, proposal.layout
+    about = proposal.remark
     keys = f"tf: [{', '.join(map(_word, spec.tf))}]" if spec.tf else f"topic: {_word(spec.topic)}"
     if layout:
         kind = layout.message_type.rpartition("/")[2]

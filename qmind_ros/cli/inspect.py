@@ -12,7 +12,7 @@ from rich.table import Table
 
 from qmind_ros.bags.labels import UNLABELLED
 from qmind_ros.bags.reader import Bag
-from qmind_ros.bags.recording import read_recording
+from qmind_ros.bags.recording import read_recording, why_unlabelled
 from qmind_ros.bags.source import BagSource
 from qmind_ros.bags.summary import labelled_seconds, summarise_topics
 from qmind_ros.bags.survey import survey_layout
@@ -21,7 +21,7 @@ from qmind_ros.errors import QmindError
 from qmind_ros.model.task import Task, read_task
 from qmind_ros.sensing.frames import SECOND
 
-_Report = dict[str, Any]
+_Findings = dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 1 if task and report["problems"] else 0
 
 
-def _describe(source: BagSource, with_labels: bool) -> _Report:
+def _describe(source: BagSource, with_labels: bool) -> _Findings:
     with Bag(source) as bag:
         contents = summarise_topics(bag)
         labelled, problems = {}, []
@@ -64,7 +64,7 @@ def _describe(source: BagSource, with_labels: bool) -> _Report:
     }
 
 
-def _check(source: BagSource, task: Task, report: _Report) -> None:
+def _check(source: BagSource, task: Task, report: _Findings) -> None:
     """Read the bag as training would, and add what that shows to the report."""
     try:
         layout = survey_layout([source], task)
@@ -98,14 +98,15 @@ def _check(source: BagSource, task: Task, report: _Report) -> None:
     report["warnings"] += recording.warnings
     absent = [intent for intent, count in zip(task.intents, frames, strict=True) if not count]
     if not frames.any():
-        report["problems"].append(report["warnings"].pop())
+        report["problems"].append(problem := why_unlabelled(source.path))
+        report["warnings"].remove(problem)
     elif absent:
         report["warnings"].append(
             f"No frame here is labelled {', '.join(absent)}. Training needs other bags for that."
         )
 
 
-def _show(report: _Report) -> None:
+def _show(report: _Findings) -> None:
     # Names come from the bag, so nothing that is printed may be taken as markup.
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
@@ -150,7 +151,7 @@ def _show(report: _Report) -> None:
         say("Nothing in this bag stops training.", style="green")
 
 
-def _topic_cells(topic: _Report) -> tuple[str, ...]:
+def _topic_cells(topic: _Findings) -> tuple[str, ...]:
     invalid = f"{topic['invalid']:,} in {', '.join(topic['invalid_fields'][:3])}"
     return (
         topic["type"].replace("/msg/", "/"),

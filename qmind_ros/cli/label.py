@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from qmind_ros.nodes.labeller import label
-    from qmind_ros.nodes.terminal import tool_node
+    from qmind_ros.nodes.tools.labeller import label
+    from qmind_ros.nodes.tools.terminal import tool_node
 
     intents = _intents(arguments)
     with tool_node("label", arguments.namespace, arguments.use_sim_time) as node:

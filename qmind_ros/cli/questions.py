@@ -10,11 +10,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from qmind_ros.decision.hsm.search import MOST_DIMENSION, SIGNIFICANT, candidate_structures
-from qmind_ros.decision.hsm.structure import Structure, smallest_structure, with_even_ranks
-from qmind_ros.decision.hsm.summary import summarise
-from qmind_ros.decision.hsm.survey import Survey, read_survey
 from qmind_ros.errors import QmindError, suggest
+from qmind_ros.hsm.poll import Poll, read_poll
+from qmind_ros.hsm.search import MOST_DIMENSION, SIGNIFICANT, candidate_structures
+from qmind_ros.hsm.structure import Structure, smallest_structure, with_even_ranks
+from qmind_ros.hsm.summary import summarise
 from qmind_ros.spelling import folded
 
 SHOWN_CANDIDATES = 5
@@ -49,24 +49,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    survey = read_survey(arguments.file)
-    for warning in survey.warnings:
+    poll = read_poll(arguments.file)
+    for warning in poll.warnings:
         print(f"qmind: {warning}", file=sys.stderr)
-    groups = _parse_groups(arguments.incompatible, survey)
+    groups = _parse_groups(arguments.incompatible, poll)
     if arguments.dimensions or arguments.ranks:
-        summary = summarise(survey, [_given_structure(arguments, groups, survey)], False)
+        summary = summarise(poll, [_given_structure(arguments, groups, poll)], False)
     else:
-        summary = summarise(survey, candidate_structures(survey, groups), True)
+        summary = summarise(poll, candidate_structures(poll, groups), True)
     if arguments.json:
         print(json.dumps(summary, indent=2))
     else:
         _explain(summary, Console(markup=False, highlight=False, emoji=False))
 
 
-def _question(name: str, survey: Survey) -> int:
-    known = list(map(folded, survey.questions))
+def _question(name: str, poll: Poll) -> int:
+    known = list(map(folded, poll.questions))
     if folded(name.strip()) not in known:
-        raise QmindError(f"The file has no question '{name}'. {suggest(name, survey.questions)}")
+        raise QmindError(f"The file has no question '{name}'. {suggest(name, poll.questions)}")
     return known.index(folded(name.strip()))
 
 
@@ -80,8 +80,8 @@ def _whole_numbers(text: str, count: int, option: str, each: str) -> list[int]:
     return [int(word) for word in words]
 
 
-def _parse_groups(words: list[str], survey: Survey) -> list[tuple[int, ...]]:
-    groups = [tuple(sorted({_question(name, survey) for name in w.split(",")})) for w in words]
+def _parse_groups(words: list[str], poll: Poll) -> list[tuple[int, ...]]:
+    groups = [tuple(sorted({_question(name, poll) for name in w.split(",")})) for w in words]
     for word, group in zip(words, groups, strict=True):
         if len(group) < 2:
             raise QmindError(f"--incompatible has '{word}'. Name two questions or more, like A,B.")
@@ -89,22 +89,22 @@ def _parse_groups(words: list[str], survey: Survey) -> list[tuple[int, ...]]:
 
 
 def _given_structure(
-    arguments: argparse.Namespace, groups: list[tuple[int, ...]], survey: Survey
+    arguments: argparse.Namespace, groups: list[tuple[int, ...]], poll: Poll
 ) -> Structure:
     if not groups:
         raise QmindError("--dimensions and --ranks describe groups. Give --incompatible too.")
-    structure = smallest_structure(survey.sizes, groups)
+    structure = smallest_structure(poll.sizes, groups)
     if arguments.dimensions:
         given = _whole_numbers(arguments.dimensions, len(groups), "--dimensions", "group")
         dimensions = [*given, *structure.dimensions[len(groups) :]]
-        structure = with_even_ranks(survey.sizes, structure.groups, dimensions)
-    for name, ranks in zip(survey.questions, structure.ranks, strict=True):
+        structure = with_even_ranks(poll.sizes, structure.groups, dimensions)
+    for name, ranks in zip(poll.questions, structure.ranks, strict=True):
         if 0 in ranks:
             raise QmindError(f"'{name}' needs {len(ranks)} dimensions. Raise --dimensions.")
     for word in arguments.ranks:
         name, _, numbers = word.rpartition("=")
-        question = _question(name or word, survey)
-        ranks = tuple(_whole_numbers(numbers, survey.sizes[question], "--ranks", "answer"))
+        question = _question(name or word, poll)
+        ranks = tuple(_whole_numbers(numbers, poll.sizes[question], "--ranks", "answer"))
         if sum(ranks) != (span := sum(structure.ranks[question])):
             raise QmindError(f"--ranks has '{word}'. Make them add up to its {span} dimensions.")
         structure = structure.with_ranks(question, ranks)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from qmind_ros.bags.outputs import check_output
 from qmind_ros.bags.reader import Bag
-from qmind_ros.bags.replay import Tally, replay
-from qmind_ros.bags.results_bag import bag_sink
-from qmind_ros.bags.results_csv import csv_sink
 from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_source
 from qmind_ros.cli.progress import printable, progress_bar, show_notes
 from qmind_ros.model.storage import load_model
+from qmind_ros.replay.bag import bag_sink
+from qmind_ros.replay.run import Tally, replay
+from qmind_ros.replay.table import csv_sink
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -49,8 +49,8 @@ def run(arguments: argparse.Namespace) -> None:
     )
     with progress_bar() as progress:
         # Imported here, so that --help and a mistake in the task file do not wait for numba.
-        from qmind_ros.training.job import run_training
+        from qmind_ros.report.training_job import run_training
 
-        outcome = run_training(sources, task, arguments.out, options, progress, arguments.report)
-    show_notes(outcome.notes)
-    print(printable(f"{outcome.summary}\nWrote {outcome.model_path} and {outcome.report_path}."))
+        result = run_training(sources, task, arguments.out, options, progress, arguments.report)
+    show_notes(result.notes)
+    print(printable(f"{result.summary}\nWrote {result.model_path} and {result.report_path}."))

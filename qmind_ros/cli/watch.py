@@ -10,8 +10,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from qmind_ros.nodes.terminal import tool_node
-    from qmind_ros.nodes.watcher import watch
+    from qmind_ros.nodes.tools.terminal import tool_node
+    from qmind_ros.nodes.tools.watcher import watch
 
     with tool_node("watch", arguments.namespace, arguments.use_sim_time) as node:
         watch(node)

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qmind_ros.decision.spec import DecisionSpec
-
-# The indices of (question, option), in the order in which they were asked.
-History = tuple[tuple[int, int], ...]
+from qmind_ros.hsm.sequences import Transcript
 
 # No answer is impossible, or one slip of the tongue would leave no belief at all.
 LEAST_CHANCE = 1e-6
@@ -18,7 +16,7 @@ class Dialogue(NamedTuple):
     """The answers that one person gave while they had one intent."""
 
     intent: int
-    answers: History
+    answers: Transcript
     group: int = 0
 
 
@@ -38,9 +36,9 @@ class TableAnswers:
     def name(self) -> str:
         return "order-blind" if len(self.chances) == 1 else "previous-answer"
 
-    def following(self, history: History, question: int) -> np.ndarray:
-        """(options, d) P(answer | history, intent)."""
-        context = previous_answer(self.offsets, history) if len(self.chances) > 1 else 0
+    def following(self, transcript: Transcript, question: int) -> np.ndarray:
+        """(options, d) P(answer | transcript, intent)."""
+        context = previous_answer(self.offsets, transcript) if len(self.chances) > 1 else 0
         return self.chances[context, self.offsets[question] : self.offsets[question + 1]]
 
 
@@ -57,10 +55,10 @@ class HsmAnswers:
     lapse: float
     name = "HSM"
 
-    def following(self, history: History, question: int) -> np.ndarray:
-        """(options, d) P(answer | history, intent)."""
+    def following(self, transcript: Transcript, question: int) -> np.ndarray:
+        """(options, d) P(answer | transcript, intent)."""
         rho = self.states[:, :, None] * self.states[:, None, :].conj()
-        for asked, option in history:
+        for asked, option in transcript:
             rho = self._outcomes(rho, asked)[option]
         traces = np.einsum("yzii->yz", self._outcomes(rho, question)).real
         return traces / traces.sum(axis=0)
@@ -73,9 +71,9 @@ class HsmAnswers:
 AnswerModel = TableAnswers | HsmAnswers
 
 
-def previous_answer(offsets: np.ndarray, history: History) -> int:
+def previous_answer(offsets: np.ndarray, transcript: Transcript) -> int:
     """0 before any answer, and after one, 1 + its place among all options."""
-    return 1 + offsets[history[-1][0]] + history[-1][1] if history else 0
+    return 1 + offsets[transcript[-1][0]] + transcript[-1][1] if transcript else 0
 
 
 def stated_answers(spec: DecisionSpec) -> TableAnswers:
@@ -91,7 +89,7 @@ def stated_answers(spec: DecisionSpec) -> TableAnswers:
 
 
 def draw_answer(
-    model: AnswerModel, history: History, question: int, intent: int, luck: float
+    model: AnswerModel, transcript: Transcript, question: int, intent: int, luck: float
 ) -> int:
     """The option that a simulated person gives, where `luck` is uniform on [0, 1)."""
-    return int(np.searchsorted(model.following(history, question)[:-1, intent].cumsum(), luck))
+    return int(np.searchsorted(model.following(transcript, question)[:-1, intent].cumsum(), luck))

@@ -29,6 +29,7 @@ from qmind_ros.decision.events import (
     Event,
     Outcome,
 )
+from qmind_ros.decision.fit.stopping import for_costs
 from qmind_ros.decision.ledger import Ledger
 from qmind_ros.decision.policy import Policy
 from qmind_ros.decision.rules import AWAIT_ANSWER, GIVE_UP, Move, Prospect, Round, Rules
@@ -106,9 +107,9 @@ class Decider:
         """Use the costs in `text` (see `with_costs`) over the task's. Returns any warnings."""
         trained_spec, trained_policy = self._trained
         spec = with_costs(trained_spec, text)
-        policy = trained_policy if spec is trained_spec else trained_policy.for_costs(spec)
+        policy = trained_policy if spec is trained_spec else for_costs(trained_policy, spec)
         self._adopt(spec, policy)
-        if trained_policy.promised and not policy.promised:
+        if trained_policy.controls_risk and not policy.controls_risk:
             return ["max_error was calibrated for the task's costs. Train again to promise it."]
         return []
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qmind_ros.decision.answers import AnswerModel, History
+from qmind_ros.decision.answers import AnswerModel, Transcript
 from qmind_ros.decision.spec import ASK, DecisionSpec
 
 # A plan looks as many questions ahead as keeps it within this many dialogues, and at least one.
@@ -17,7 +17,7 @@ MOST_DIALOGUES = 600
 
 class _Branch(NamedTuple):
     question: int
-    chances: np.ndarray  # (histories, options, d)
+    chances: np.ndarray  # (transcripts, options, d)
     then: list["_Branch"]
 
 
@@ -29,12 +29,12 @@ class Planner:
         self._branches_after = lru_cache(maxsize=64)(self._grow_from)
 
     def best_question(
-        self, belief: np.ndarray, history: History, asks_left: int
+        self, belief: np.ndarray, transcript: Transcript, asks_left: int
     ) -> tuple[int, float]:
         """The best question to ask next, and the expected regret of the plan that it begins."""
         plans = [
             (branch.question, float(self._asking(belief[None, None], branch)[0, 0] @ belief))
-            for branch in self._branches_after(history, asks_left)
+            for branch in self._branches_after(transcript, asks_left)
         ]
         return min(plans, key=lambda plan: plan[1])
 
@@ -42,35 +42,35 @@ class Planner:
         """(N, d) what the best plan for each belief costs under each intent, beyond the least."""
         return self._best(beliefs[:, None], self._branches_after((), asks_left))[:, 0]
 
-    def askable(self, history: History) -> list[int]:
+    def askable(self, transcript: Transcript) -> list[int]:
         """A listed question is answered once. "Which do you mean?" may be put again, to confirm."""
-        answered = {question for question, _ in history}
+        answered = {question for question, _ in transcript}
         return [
             index
             for index, question in enumerate(self._spec.questions)
             if index not in answered or question.name == ASK
         ]
 
-    def _grow_from(self, history: History, asks_left: int) -> list[_Branch]:
-        return self._grow([history], asks_left, self._most_dialogues, first=True)
+    def _grow_from(self, transcript: Transcript, asks_left: int) -> list[_Branch]:
+        return self._grow([transcript], asks_left, self._most_dialogues, first=True)
 
     def _grow(
-        self, histories: list[History], asks_left: int, room: float, first: bool = False
+        self, transcripts: list[Transcript], asks_left: int, room: float, first: bool = False
     ) -> list[_Branch]:
-        questions = self.askable(histories[0])
+        questions = self.askable(transcripts[0])
         width = sum(len(self._spec.questions[question].options) for question in questions)
         if asks_left <= 0 or (width > room and not first):
             return []
         branches = []
         for question in questions:
-            chances = np.array([self._answers.following(h, question) for h in histories])
-            longer = [(*h, (question, y)) for h in histories for y in range(chances.shape[1])]
+            chances = np.array([self._answers.following(h, question) for h in transcripts])
+            longer = [(*h, (question, y)) for h in transcripts for y in range(chances.shape[1])]
             then = self._grow(longer, asks_left - 1, room / width)
             branches.append(_Branch(question, chances, then))
         return branches
 
     def _best(self, weights: np.ndarray, branches: list[_Branch]) -> np.ndarray:
-        """(N, histories, d) regrets by intent, for beliefs that need not sum to one."""
+        """(N, transcripts, d) regrets by intent, for beliefs that need not sum to one."""
         regrets = self._spec.regrets
         expected = weights.reshape(-1, weights.shape[-1]) @ regrets.T
         best = regrets[expected.argmin(axis=1)].reshape(weights.shape)

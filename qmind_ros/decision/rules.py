@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qmind_ros.decision.answers import History
+from qmind_ros.decision.answers import Transcript
 from qmind_ros.decision.events import ASKING, COMMITTED, UNDECIDED, WATCHING
 from qmind_ros.decision.planning import Planner
-from qmind_ros.decision.policy import Policy
+from qmind_ros.decision.policy import RISK_EDGES, Policy, last_call
 from qmind_ros.decision.spec import DecisionSpec
-from qmind_ros.decision.stopping import RISK_EDGES, last_call
 
 # A commitment is retracted when another action stands to gain this many times what it may lose.
 RETRACT_ODDS = 4.0
@@ -27,7 +26,7 @@ class Round(NamedTuple):
     began: float = 0.0  # seconds into the episode
     talked_at: float = 0.0  # when the last question closed, or the round began
     asks: int = 0
-    answers: History = ()
+    answers: Transcript = ()
     likelihood: np.ndarray | None = None  # P(answers | intent), up to a factor
     gave_up: bool = False
 

@@ -65,10 +65,10 @@ class Nodes:
         self.processes: dict[str, subprocess.Popen] = {}
         logs.mkdir(parents=True, exist_ok=True)
 
-    def start(self, name: str) -> None:
+    def start(self, name: str, other_model: str = "") -> None:
         # The node runs beside the model, because ROS would read a whole path as YAML.
         command = [sys.executable, "-m", "qmind_ros.nodes.start", name, "--ros-args"]
-        command += ["-r", f"__ns:={NAMESPACE}", "-p", f"model:={self._model.name}"]
+        command += ["-r", f"__ns:={NAMESPACE}", "-p", f"model:={other_model or self._model.name}"]
         command += ["-p", "use_sim_time:=true", "--disable-external-lib-logs"]
         prctl = ctypes.CDLL(None).prctl
         with self.log(name).open("a") as log:

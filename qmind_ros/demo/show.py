@@ -10,20 +10,20 @@ from rich.text import Text
 
 from qmind_ros.bags.reader import Bag
 from qmind_ros.decision import events
-from qmind_ros.demo.outcomes import Outcome, outcome_at
 from qmind_ros.demo.processes import NAMESPACE, Nodes
 from qmind_ros.demo.recording import GAZE_TOPIC, HAND_TOPIC, PAUSE_SECONDS, Trial
 from qmind_ros.demo.respondent import Respondent
+from qmind_ros.demo.results import DemoResult, result_at
 from qmind_ros.errors import QmindError
-from qmind_ros.messages.panels import Board
 from qmind_ros.messages.results import read_event
 from qmind_ros.msg import Commitment
 from qmind_ros.nodes.board_feed import BoardFeed
-from qmind_ros.nodes.lockstep import PATIENCE_SECONDS, Lockstep
-from qmind_ros.nodes.player import Player
 from qmind_ros.nodes.runtime import LATCHED, wall_timer
-from qmind_ros.nodes.terminal import tool_node
-from qmind_ros.nodes.terminal_panels import draw_panels, status_line
+from qmind_ros.nodes.tools.lockstep import PATIENCE_SECONDS, Lockstep
+from qmind_ros.nodes.tools.player import Player
+from qmind_ros.nodes.tools.terminal import tool_node
+from qmind_ros.views.panels import Board
+from qmind_ros.views.terminal import draw_panels, status_line
 
 _REFRESH_SECONDS = 0.05
 _REPORT_NS = round(PAUSE_SECONDS / 2 * 1e9)  # after a trial's end, when its result is printed
@@ -32,24 +32,24 @@ _STYLES = {"right": "bold", "wrong": "bold red", "undecided": "bold yellow"}
 
 def show(
     path: Path, trials: Sequence[Trial], nodes: Nodes, console: Console, speed: float
-) -> list[Outcome]:
-    outcomes = [Outcome(trial) for trial in trials]
+) -> list[DemoResult]:
+    results = [DemoResult(trial) for trial in trials]
     with tool_node("demo", NAMESPACE) as node, Bag(path) as bag:
         out = Lockstep(node, nodes.check)
         player = Player(out, bag, speed)
         with Live(Text("Waiting for the nodes."), console=console, transient=True) as live:
-            scene = _Scene(node, player, outcomes, live)
+            scene = _Scene(node, player, results, live)
             player.wait_for_listeners([HAND_TOPIC, GAZE_TOPIC])
             if not out.wait(PATIENCE_SECONDS, lambda: scene.respondent.is_heard):
                 raise QmindError(f"decision_node did not start. See {nodes.log('decision_node')}.")
             out.follow(f"{NAMESPACE}/decision_node")
             player.play(tail=PAUSE_SECONDS)
-    return outcomes
+    return results
 
 
 class _Scene:
-    def __init__(self, node: Any, player: Player, outcomes: list[Outcome], live: Live) -> None:
-        self._player, self._outcomes, self._live = player, outcomes, live
+    def __init__(self, node: Any, player: Player, results: list[DemoResult], live: Live) -> None:
+        self._player, self._results, self._live = player, results, live
         self._reported = 0
         self._last_status: tuple[str, str] | None = None
         self._feed = BoardFeed(node, Board())
@@ -59,23 +59,23 @@ class _Scene:
         wall_timer(node, _REFRESH_SECONDS, self._refresh)
 
     def _reply(self, question: events.Question) -> str:
-        outcome = outcome_at(self._outcomes, question.stamp_ns)
-        outcome.asked = True
-        return outcome.trial.plan.intent
+        result = result_at(self._results, question.stamp_ns)
+        result.asked = True
+        return result.trial.plan.intent
 
     def _on_commitment(self, message: Commitment) -> None:
         commitment = read_event(events.Commitment, message)
-        outcome_at(self._outcomes, commitment.stamp_ns).commitments.append(commitment)
+        result_at(self._results, commitment.stamp_ns).commitments.append(commitment)
 
     def _refresh(self) -> None:
         if (now_ns := self._player.now_ns) is None:
             return
         self.respondent.tick(now_ns)
-        for outcome in self._outcomes[self._reported :]:
-            if now_ns >= outcome.trial.end_ns + _REPORT_NS:
+        for result in self._results[self._reported :]:
+            if now_ns >= result.trial.end_ns + _REPORT_NS:
                 self._reported += 1
-                self._live.console.print(_result(outcome), soft_wrap=True)
-        plan, panels = outcome_at(self._outcomes, now_ns).trial.plan, self._feed.panels()
+                self._live.console.print(_result(result), soft_wrap=True)
+        plan, panels = result_at(self._results, now_ns).trial.plan, self._feed.panels()
         caption = Text(f"\nThe simulated person {plan}, meaning {plan.intent}.")
         self._live.update(Group(caption, draw_panels(panels)), refresh=True)
         for panel in panels if not self._live.console.is_interactive else ():
@@ -85,7 +85,7 @@ class _Scene:
             self._last_status = status
 
 
-def _result(outcome: Outcome) -> Text:
-    plan = outcome.trial.plan
-    verdict = (f"{outcome.verdict:<6} ", _STYLES[outcome.verdict])
-    return Text.assemble(verdict, f"{plan} ({plan.intent}): {outcome.deeds}")
+def _result(result: DemoResult) -> Text:
+    plan = result.trial.plan
+    verdict = (f"{result.verdict:<6} ", _STYLES[result.verdict])
+    return Text.assemble(verdict, f"{plan} ({plan.intent}): {result.deeds}")

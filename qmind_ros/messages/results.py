@@ -16,7 +16,7 @@ from qmind_ros.decision.events import (
     Question,
 )
 
-Record = TypeVar("Record", Decision, Commitment, Question, Answer, Outcome)
+Recorded = TypeVar("Recorded", Decision, Commitment, Question, Answer, Outcome)
 
 # The relative topic of each kind of result, and its message type.
 TOPICS: dict[type, tuple[str, str]] = {
@@ -133,7 +133,7 @@ def read_estimate(belief: Any) -> Estimate:
     )
 
 
-def read_event(kind: type[Record], message: Any) -> Record:
+def read_event(kind: type[Recorded], message: Any) -> Recorded:
     """For example `read_event(Question, message)`."""
     values = [getattr(message, name) for name in kind._fields[1:]]
     plain: list[Any] = [each.tolist() if hasattr(each, "tolist") else each for each in values]

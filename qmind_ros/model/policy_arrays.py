@@ -5,10 +5,17 @@ from typing import Any
 import numpy as np
 
 from qmind_ros.decision.answers import AnswerModel, HsmAnswers, TableAnswers, option_offsets
-from qmind_ros.decision.episodes import Pace
-from qmind_ros.decision.policy import MOST_ANSWER_DIMENSIONS, MOST_TRIALS, NO_DOUBT_LIMIT, Policy
+from qmind_ros.decision.policy import (
+    MOST_ANSWER_DIMENSIONS,
+    MOST_STEPS,
+    MOST_TRIALS,
+    NO_DOUBT_LIMIT,
+    RISK_EDGES,
+    Pace,
+    Policy,
+    Snapshots,
+)
 from qmind_ros.decision.spec import DecisionSpec
-from qmind_ros.decision.stopping import MOST_STEPS, RISK_EDGES, Snapshots
 from qmind_ros.model.archive import Arrays, require
 
 
@@ -19,7 +26,7 @@ def policy_to_arrays(policy: Policy) -> dict[str, Any]:
         **{f"answer_{name}": value for name, value in vars(policy.answers).items()},
         "stops": policy.stops,
         "doubt_limit": policy.doubt_limit,
-        "promised": policy.promised,
+        "promised": policy.controls_risk,
     }
     return {f"policy_{name}": value for name, value in values.items() if name != "answer_offsets"}
 

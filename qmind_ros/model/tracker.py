@@ -10,7 +10,8 @@ from qmind_ros.belief.guard import describe
 from qmind_ros.belief.inference import Inference
 from qmind_ros.belief.kernels.trust import MISSING, SETTLING, UNFAMILIAR, WILD
 from qmind_ros.model.model import Model
-from qmind_ros.sensing.frames import SECOND, Event, Frame
+from qmind_ros.sensing.frames import SECOND, Frame, FrameEvent
+from qmind_ros.sensing.source import placing_input
 
 _FIRST, _LATER = np.ones(1, bool), np.zeros(1, bool)
 
@@ -29,17 +30,10 @@ class Tracker:
         self._model, layout = model, model.layout
         self._episodes: dict[int, _RunningEpisode] = {}
         self._faults: dict[str, str] = {}
-        self._placing_input = next(
-            (
-                spec.name
-                for spec, own in zip(model.task.sensing.inputs, layout.inputs, strict=True)
-                if own.position is not None and model.task.sensing.leads(spec)
-            ),
-            None,
-        )
+        self._placing_input = placing_input(model.task.sensing, layout)
         Inference(model.ensemble).advance(np.zeros((1, len(layout.feature_names))), _FIRST)
 
-    def update(self, event: Event) -> Estimate:
+    def update(self, event: FrameEvent) -> Estimate:
         if isinstance(event, Frame):
             return self._take(event)
         last = self._episodes.pop(event.episode).last

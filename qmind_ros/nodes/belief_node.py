@@ -16,18 +16,18 @@ from qmind_ros.nodes.managed import MODEL_OPTIONS, ModelNode
 from qmind_ros.nodes.runtime import MESSAGES, advertise, run_node, wall_timer
 from qmind_ros.nodes.subscriptions import Listener
 from qmind_ros.sensing.framer import Framer
-from qmind_ros.sensing.frames import Event
+from qmind_ros.sensing.frames import FrameEvent
 
 OPTIONS = (*MODEL_OPTIONS, *INPUT_OPTIONS)
 HEARTBEAT_SECONDS = 0.2
 
 
-class Engine(NamedTuple):
+class Pipeline(NamedTuple):
     framer: Framer
     tracker: Tracker
 
 
-class BeliefNode(ModelNode[Engine]):
+class BeliefNode(ModelNode[Pipeline]):
     def __init__(self) -> None:
         super().__init__("belief_node", OPTIONS)
         self._stopwatch = Stopwatch()
@@ -39,10 +39,10 @@ class BeliefNode(ModelNode[Engine]):
         self.create_service(Trigger, "reset", self._on_reset)
         self.autostart()
 
-    def make_engine(self, model: Model, changed: dict[str, Any]) -> Engine:
+    def make_engine(self, model: Model, changed: dict[str, Any]) -> Pipeline:
         framer = Framer(model.task.sensing, model.layout, self.get_namespace())
         check_patterns(self, framer.topic_patterns)
-        return Engine(framer, Tracker(model))
+        return Pipeline(framer, Tracker(model))
 
     def connect(self) -> None:
         patterns = self.engine.framer.topic_patterns
@@ -78,7 +78,7 @@ class BeliefNode(ModelNode[Engine]):
         self._publish(events)
         self._stopwatch.add(time.perf_counter() - start, len(events))
 
-    def _publish(self, events: list[Event], interrupted: bool = False) -> None:
+    def _publish(self, events: list[FrameEvent], interrupted: bool = False) -> None:
         for estimate in map(self.engine.tracker.update, events):
             if interrupted and estimate.episode_ended:
                 estimate = estimate._replace(interrupted=True)

@@ -2,10 +2,10 @@
 
 from rclpy.node import Node
 
-from qmind_ros.messages.panels import Board, Panel
 from qmind_ros.msg import Belief, Decision
 from qmind_ros.nodes.runtime import BEST_EFFORT
 from qmind_ros.nodes.subscriptions import Listener
+from qmind_ros.views.panels import Board, Panel
 
 
 class BoardFeed:

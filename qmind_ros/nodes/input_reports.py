@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from qmind_ros.nodes.diagnostics import ERROR, OK, WARN, Report
 from qmind_ros.nodes.inputs import MOST_PERSON_TOPICS, Inputs
-from qmind_ros.sensing.health import InputHealth
 from qmind_ros.sensing.names import absolute
+from qmind_ros.sensing.source import InputHealth
 from qmind_ros.sensing.spec import InputSpec, SensingSpec
 
 _DISCOVERY_SECONDS = 1.5  # DDS may need this long to find a publisher

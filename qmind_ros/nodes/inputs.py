@@ -32,7 +32,7 @@ INPUT_OPTIONS = (
 
 
 @dataclass
-class _Topic:
+class _Subscribed:
     type_name: str
     listener: Listener
     personal: bool
@@ -53,7 +53,7 @@ class Inputs:
         self._parameters = parameters
         self._patterns = patterns
         self._receive = receive
-        self._topics: dict[str, _Topic] = {}
+        self._topics: dict[str, _Subscribed] = {}
         self._next_search = 0.0
         self.turned_away = 0  # topics past MOST_PERSON_TOPICS at the last search
         for pattern, type_name in patterns.items():
@@ -131,11 +131,11 @@ class Inputs:
             return ReliabilityPolicy.BEST_EFFORT
         return ReliabilityPolicy.RELIABLE
 
-    def _has_unheard_publishers(self, topic: _Topic) -> bool:
+    def _has_unheard_publishers(self, topic: _Subscribed) -> bool:
         heard = topic.listener.subscription.get_publisher_count()
         return heard < self._node.count_publishers(topic.listener.topic)
 
-    def _is_too_strict(self, name: str, topic: _Topic) -> bool:
+    def _is_too_strict(self, name: str, topic: _Subscribed) -> bool:
         used = topic.listener.subscription.qos_profile.reliability
         return used == ReliabilityPolicy.RELIABLE != self._reliability(name)
 
@@ -145,7 +145,7 @@ class Inputs:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         kind, receive = message_class(type_name), partial(self._receive, name)
         listener = Listener(self._node, kind, name, receive, qos, overridable=False)
-        self._topics[name] = _Topic(type_name, listener, personal)
+        self._topics[name] = _Subscribed(type_name, listener, personal)
 
     def _unsubscribe(self, name: str) -> None:
         self._topics.pop(name).listener.close()

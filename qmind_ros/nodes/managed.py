@@ -12,7 +12,7 @@ from qmind_ros.errors import QmindError
 from qmind_ros.model.model import Model
 from qmind_ros.model.storage import load_model
 from qmind_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, Report
-from qmind_ros.nodes.parameters import Option, Parameters
+from qmind_ros.nodes.parameters import SHOW_OVERRIDES, Option, Parameters
 from qmind_ros.nodes.runtime import wall_timer
 
 MODEL_OPTIONS = (
@@ -32,7 +32,7 @@ class ModelNode(LifecycleNode, Generic[Engine]):
     configured = active = False
 
     def __init__(self, name: str, options: Iterable[Option]) -> None:
-        super().__init__(name)
+        super().__init__(name, **SHOW_OVERRIDES)
         self.parameters = Parameters(self, options, self.on_parameters)
         self.exit_code: int | None = None
         self._failure = ""

@@ -7,12 +7,12 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from visualization_msgs.msg import MarkerArray
 
-from qmind_ros.messages.markers import Painter
-from qmind_ros.messages.panels import DEFAULT_EPISODE_GAP, Board
 from qmind_ros.nodes.board_feed import BoardFeed
-from qmind_ros.nodes.parameters import Option, Parameters
+from qmind_ros.nodes.parameters import SHOW_OVERRIDES, Option, Parameters
 from qmind_ros.nodes.runtime import advertise, run_node, wall_timer
 from qmind_ros.sensing.layout import TF_TOPICS
+from qmind_ros.views.markers import Painter
+from qmind_ros.views.panels import DEFAULT_EPISODE_GAP, Board
 
 OPTIONS = (
     Option("model", "", "The model file, whose episode_gap says how long a silent person stays."),
@@ -28,7 +28,7 @@ class MonitorNode(Node):
     """While nobody subscribes to `markers`, it neither listens nor draws."""
 
     def __init__(self) -> None:
-        super().__init__("monitor_node")
+        super().__init__("monitor_node", **SHOW_OVERRIDES)
         parameters = Parameters(self, OPTIONS)
         self._feed = BoardFeed(self, Board(_episode_gap(parameters["model"])))
         yaw = math.radians(parameters["panel_yaw"])

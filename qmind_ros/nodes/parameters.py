@@ -18,6 +18,9 @@ from rclpy.parameter import Parameter
 
 from qmind_ros.errors import QmindError, suggest
 
+# For the constructor of a node with `Parameters`, which can then see names that are misspelt.
+SHOW_OVERRIDES: dict[str, Any] = {"automatically_declare_parameters_from_overrides": True}
+_RCLPYS_OWN = {"use_sim_time", "start_type_description_service"}
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -94,8 +97,9 @@ class Parameters:
         on_change: Callable[[dict[str, Any]], None] = lambda changed: None,
     ) -> None:
         self._options = {option.name: option for option in options}
+        given = _take_back_overrides(node)
         self._values = {name: _declare(node, option) for name, option in self._options.items()}
-        _check_undeclared(node, self._options)
+        _check_undeclared(node, given, self._options)
         self._on_change = on_change
         self._logger = node.get_logger()
         node.add_on_set_parameters_callback(self._set)
@@ -130,9 +134,17 @@ def _declare(node: Node, option: Option) -> Any:
     return option.read(option.default if declared.value is None else declared.value)
 
 
-def _check_undeclared(node: Node, known: Collection[str]) -> None:
+def _take_back_overrides(node: Node) -> set[str]:
+    """The names of all parameters that were given. Each can then be declared as it should be."""
+    names = node.get_parameters_by_prefix("").keys() - _RCLPYS_OWN
+    for name in names:
+        node.undeclare_parameter(name)
+    return names
+
+
+def _check_undeclared(node: Node, given: set[str], known: Collection[str]) -> None:
     """ROS passes over these in silence. Most are for other nodes, through `/**`, but not all."""
-    for name in node._parameter_overrides.keys() - known:
+    for name in given.difference(known):
         if (stem := name.partition(".")[0]) in known:
             raise QmindError(f"The parameter '{stem}' is text. Put its value in quotes.")
         if close := difflib.get_close_matches(name, known, n=1, cutoff=0.8):

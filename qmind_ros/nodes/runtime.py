@@ -57,12 +57,14 @@ def message_class(type_name: str) -> type:
 MESSAGES = MessageMaker(message_class, partial(array, "d"))
 
 
-def advertise(node: Node, kind: type, topic: str, qos: QoSProfile = RELIABLE) -> Publisher:
+def advertise(
+    node: Node, kind: type, topic: str, qos: QoSProfile = RELIABLE, overridable: bool = True
+) -> Publisher:
     """A publisher whose QoS the `qos_overrides` parameters can change."""
     # The events executor crashes if an entity with event handlers is destroyed (rclpy #1644).
     no_events = PublisherEventCallbacks(use_default_callbacks=False)
     create = partial(node.create_publisher, kind, topic, event_callbacks=no_events)
-    return with_overrides(create, topic, qos)
+    return with_overrides(create, topic, qos) if overridable else create(qos)
 
 
 def with_overrides(create: Callable[..., Any], topic: str, qos: QoSProfile) -> Any:

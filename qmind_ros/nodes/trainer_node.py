@@ -17,9 +17,9 @@ from qmind_ros.action import Train
 from qmind_ros.bags.finding import parse_sources
 from qmind_ros.errors import QmindError
 from qmind_ros.model.task import read_task
-from qmind_ros.nodes.parameters import Option, Parameters
+from qmind_ros.nodes.parameters import SHOW_OVERRIDES, Option, Parameters
 from qmind_ros.nodes.runtime import run_node, wall_timer
-from qmind_ros.training.job import run_training
+from qmind_ros.report.training_job import run_training
 from qmind_ros.training.trainer import TrainOptions
 
 OPTIONS = (
@@ -67,12 +67,12 @@ class Job(threading.Thread):
             seed=goal.seed, variant=goal.variant or None, jobs=parameters["jobs"] or None
         )
         out = Path(goal.out or parameters["out"]).expanduser().absolute()
-        outcome = run_training(sources, task, out, options, self._progress)
+        result = run_training(sources, task, out, options, self._progress)
         return Train.Result(
             success=True,
-            message="\n".join([outcome.summary, *outcome.notes]),
-            model=str(outcome.model_path),
-            report=str(outcome.report_path),
+            message="\n".join([result.summary, *result.notes]),
+            model=str(result.model_path),
+            report=str(result.report_path),
         )
 
     def _progress(self, stage: str, share: float) -> None:
@@ -97,7 +97,7 @@ class TrainerNode(Node):
     _job: Job | None = None
 
     def __init__(self) -> None:
-        super().__init__("trainer_node")
+        super().__init__("trainer_node", **SHOW_OVERRIDES)
         self.exit_code: int | None = None
         self._given = parameters = Parameters(self, OPTIONS)
         self._goal: ServerGoalHandle | None = None

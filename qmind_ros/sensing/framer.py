@@ -6,17 +6,16 @@ from math import hypot
 from typing import Any
 
 from qmind_ros.errors import QmindError
-from qmind_ros.sensing.frames import SECOND, Event
-from qmind_ros.sensing.health import InputHealth
-from qmind_ros.sensing.history import History
+from qmind_ros.sensing.buffer import SampleBuffer
+from qmind_ros.sensing.frames import SECOND, FrameEvent
 from qmind_ros.sensing.layout import TF_TOPICS, TF_TYPE, Layout
 from qmind_ros.sensing.names import absolute, person_in
+from qmind_ros.sensing.person import PersonFramer, Timing
 from qmind_ros.sensing.readers import Columns, UnusableMessage
-from qmind_ros.sensing.source import LARGEST_VALUE, Source
+from qmind_ros.sensing.source import LARGEST_VALUE, InputHealth, Source
 from qmind_ros.sensing.spec import SensingSpec
 from qmind_ros.sensing.tf import TfSampler
 from qmind_ros.sensing.timeline import LEAST_JUMP_NS, SteadyClock, Timeline
-from qmind_ros.sensing.track import Timing, Track
 
 MOST_PEOPLE = 1000
 _LEAST_BACKLOG_NS = 5 * SECOND
@@ -64,15 +63,15 @@ class Framer:
             max(LEAST_JUMP_NS, delay_ns), lambda source: source.drops.update([_OUT_OF_ORDER])
         )
         self._numbers = itertools.count(1)
-        self._tracks: dict[str, Track] = {}
-        self._shared = self._shared_histories()
+        self._people: dict[str, PersonFramer] = {}
+        self._shared = self._shared_buffers()
         self._sweep_ns = 0
         self._last_end: tuple[int, str] | None = None
 
     @property
     def people(self) -> list[str]:
         """Those who are in an episode now."""
-        return [person for person, track in self._tracks.items() if track.episode]
+        return [person for person, own in self._people.items() if own.is_in_episode]
 
     @property
     def topic_patterns(self) -> dict[str, str]:
@@ -87,10 +86,10 @@ class Framer:
         routes = self._route(topic)
         return routes[0][0].layout.message_type if routes else None
 
-    def push(self, topic: str, message: Any, received_ns: int) -> list[Event]:
+    def push(self, topic: str, message: Any, received_ns: int) -> list[FrameEvent]:
         """Take a message, from rclpy or rosbags, and give the frames that it completes."""
         clock_ns = self._clock.read(received_ns)
-        events: list[Event] = []
+        events: list[FrameEvent] = []
         if clock_ns > self._sweep_ns:
             self._sweep(clock_ns, events)
         if self._tf and topic in TF_TOPICS:
@@ -115,40 +114,40 @@ class Framer:
                 self._offer((source, person, stamp_ns, columns, values, frame_id), clock_ns, events)
         return events
 
-    def push_episode_end(self, message: Any, received_ns: int) -> list[Event]:
+    def push_episode_end(self, message: Any, received_ns: int) -> list[FrameEvent]:
         """Take an EpisodeEnd message. Samples stamped before it still join the old episode."""
         clock_ns = self._clock.read(received_ns)
         stamp_ns, _ = stamp_of(message, received_ns)
-        events: list[Event] = []
+        events: list[FrameEvent] = []
         if (stamp_ns, message.person) != self._last_end:
-            for track in self._tracks_of(message.person):
-                track.end_at(stamp_ns, clock_ns, events)
+            for own in self._framers_of(message.person):
+                own.end_at(stamp_ns, clock_ns, events)
         return events
 
-    def end_episode(self, stamp_ns: int, person: str = "") -> list[Event]:
+    def end_episode(self, stamp_ns: int, person: str = "") -> list[FrameEvent]:
         """End one person's episode, or everyone's, at once.
 
         An EpisodeEnd message with this stamp is then taken as the record of it, not as another.
         """
         self._last_end = stamp_ns, person
-        events: list[Event] = []
-        for track in self._tracks_of(person):
-            track.end(events)
+        events: list[FrameEvent] = []
+        for own in self._framers_of(person):
+            own.end(events)
         return events
 
-    def tick(self, now_ns: int) -> list[Event]:
+    def tick(self, now_ns: int) -> list[FrameEvent]:
         """Let time pass: stop waiting for late inputs, and end the episodes that fell silent."""
-        events: list[Event] = []
+        events: list[FrameEvent] = []
         self._sweep(self._clock.read(now_ns), events)
         return events
 
-    def finish(self) -> list[Event]:
+    def finish(self) -> list[FrameEvent]:
         """End every episode, as at the end of a bag."""
-        events: list[Event] = []
-        for track in self._tracks.values():
-            track.end(events)
-        self._tracks.clear()
-        self._shared = self._shared_histories()
+        events: list[FrameEvent] = []
+        for own in self._people.values():
+            own.end(events)
+        self._people.clear()
+        self._shared = self._shared_buffers()
         return events
 
     def health(self, now_ns: int) -> list[InputHealth]:
@@ -169,7 +168,7 @@ class Framer:
             self._routes[topic] = routes
         return routes
 
-    def _offer(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
+    def _offer(self, sample: _Sample, clock_ns: int, events: list[FrameEvent]) -> None:
         source, person, stamp_ns, columns, values, frame_id = sample
         source.messages += 1
         source.arrivals.append(clock_ns)
@@ -187,16 +186,16 @@ class Framer:
         else:
             self._doubt(sample, clock_ns, events)
 
-    def _doubt(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
+    def _doubt(self, sample: _Sample, clock_ns: int, events: list[FrameEvent]) -> None:
         """Deal with a sample whose stamp is far out of line."""
         source, person, stamp_ns = sample[:3]
-        track = self._tracks.get(person) if person else None
-        if track and track.newest_ns < stamp_ns and self._timeline.is_behind(source, stamp_ns):
+        own = self._people.get(person) if person else None
+        if own and own.is_ahead(stamp_ns) and self._timeline.is_behind(source, stamp_ns):
             self._store(sample, clock_ns, events)  # one person's messages lag those of others
         elif self._timeline.hold(source, stamp_ns, sample) or not self.people:
             self._jump(clock_ns, events)
 
-    def _jump(self, clock_ns: int, events: list[Event]) -> None:
+    def _jump(self, clock_ns: int, events: list[FrameEvent]) -> None:
         back, held = self._timeline.jump(clock_ns)
         if back:
             events += self.finish()
@@ -206,52 +205,52 @@ class Framer:
             else:
                 sample[0].drops[_OUT_OF_ORDER] += 1
 
-    def _store(self, sample: _Sample, clock_ns: int, events: list[Event]) -> None:
+    def _store(self, sample: _Sample, clock_ns: int, events: list[FrameEvent]) -> None:
         source, person, stamp_ns, columns, row, frame_id = sample
         if not source.leads:
             if not self._shared[source.index].add(stamp_ns, columns, row, frame_id):
                 source.drops[_OUT_OF_ORDER] += 1
-            for each in self._tracks.values():
+            for each in self._people.values():
                 each.release(clock_ns, events)
             return
-        track = self._tracks.get(person) or self._new_track(person)
-        if track is None:
+        own = self._people.get(person) or self._meet(person)
+        if own is None:
             source.drops[_CROWD] += 1
             return
-        track.expire(stamp_ns, clock_ns, events)
-        history, late = track.histories[source.index], stamp_ns < track.emitted_ns
-        if track.episode and stamp_ns < track.newest_ns - self._timing.backlog_ns:
+        own.expire(clock_ns, events, stamp_ns)
+        buffer, late = own.buffers[source.index], own.is_late(stamp_ns)
+        if own.is_on_another_clock(stamp_ns):
             source.drops[_OTHER_CLOCK] += 1
-        elif history.add(stamp_ns, columns, row, frame_id):
+        elif buffer.add(stamp_ns, columns, row, frame_id):
             source.late += late
-            track.advance(stamp_ns, source.slack_ns, clock_ns, events)
+            own.advance(stamp_ns, source.slack_ns, clock_ns, events)
         else:
             source.drops[_OUT_OF_ORDER] += 1
 
-    def _history(self, source: Source) -> History:
-        return History(source, self._timing.backlog_ns + self._timing.delay_ns)
+    def _buffer(self, source: Source) -> SampleBuffer:
+        return SampleBuffer(source, self._timing.backlog_ns + self._timing.delay_ns)
 
-    def _shared_histories(self) -> dict[int, History]:
+    def _shared_buffers(self) -> dict[int, SampleBuffer]:
         """Those of inputs that belong to no one, such as the robot's own joints among people."""
         sources = self._sources.values()
-        return {s.index: self._history(s) for s in sources if not s.spec.is_personal}
+        return {s.index: self._buffer(s) for s in sources if not s.spec.is_personal}
 
-    def _new_track(self, person: str) -> Track | None:
-        if len(self._tracks) == MOST_PEOPLE:
+    def _meet(self, person: str) -> PersonFramer | None:
+        if len(self._people) == MOST_PEOPLE:
             return None
-        histories = [self._shared.get(s.index) or self._history(s) for s in self._sources.values()]
-        track = self._tracks[person] = Track(person, histories, self._timing, self._numbers)
-        return track
+        buffers = [self._shared.get(s.index) or self._buffer(s) for s in self._sources.values()]
+        own = self._people[person] = PersonFramer(person, buffers, self._timing, self._numbers)
+        return own
 
-    def _tracks_of(self, person: str) -> list[Track]:
-        return [track for name, track in self._tracks.items() if person in ("", name) or not name]
+    def _framers_of(self, person: str) -> list[PersonFramer]:
+        return [own for name, own in self._people.items() if person in ("", name) or not name]
 
-    def _sweep(self, clock_ns: int, events: list[Event]) -> None:
+    def _sweep(self, clock_ns: int, events: list[FrameEvent]) -> None:
         self._sweep_ns = clock_ns + _SWEEP_NS
-        for track in list(self._tracks.values()):
-            track.expire(track.newest_ns, clock_ns, events)
-            if clock_ns - track.heard_clock_ns > self._timing.gap_ns:
-                del self._tracks[track.person]
+        for person, own in list(self._people.items()):
+            own.expire(clock_ns, events)
+            if own.has_left(clock_ns):
+                del self._people[person]
 
 
 def stamp_of(message: Any, received_ns: int) -> tuple[int, str]:

@@ -27,4 +27,4 @@ class EpisodeEnd(NamedTuple):
     episode: int
 
 
-Event = Frame | EpisodeEnd
+FrameEvent = Frame | EpisodeEnd

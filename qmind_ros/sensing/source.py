@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter, deque
+from dataclasses import dataclass
 
 from qmind_ros.sensing.frames import SECOND
-from qmind_ros.sensing.health import InputHealth
 from qmind_ros.sensing.layout import Layout
 from qmind_ros.sensing.names import frame_names
 from qmind_ros.sensing.readers import Values, make_reader
@@ -17,6 +17,29 @@ _SLACK_PERIODS = 0.1
 _RATE_WINDOW = 50
 
 
+@dataclass(frozen=True)
+class InputHealth:
+    """How an input is doing, for diagnostics and `qmind inspect`."""
+
+    name: str
+    origin: str  # the topic, or the two TF frames
+    messages: int
+    rate: float  # recent messages a second, over all people
+    usual_rate: float  # in the training bags, for one person
+    age: float | None  # seconds since the last message; None if there has been none
+    silent: bool  # no message within the input's timeout
+    invalid: int  # messages with NaN, infinity or a zero quaternion
+    late: int  # messages that came after their frame had gone; later frames use them
+    drops: dict[str, int]  # by cause
+    hint: str = ""  # why a TF input is silent
+
+
+def placing_input(sensing: SensingSpec, layout: Layout) -> str | None:
+    """The first input that says where the person is."""
+    pairs = zip(sensing.inputs, layout.inputs, strict=True)
+    return next((s.name for s, own in pairs if sensing.leads(s) and own.position is not None), None)
+
+
 class Source:
     def __init__(self, index: int, sensing: SensingSpec, layout: Layout) -> None:
         spec, own = sensing.inputs[index], layout.inputs[index]
@@ -25,6 +48,8 @@ class Source:
         self.name = spec.name
         self.layout = own
         self.leads = sensing.leads(spec)
+        # Where in its values the person's position starts, if this is the input that gives it.
+        self.position = own.position if spec.name == placing_input(sensing, layout) else None
         aliases = (group for group in sensing.same_frames if not group.isdisjoint(own.frame_ids))
         self._frame_ids = set(own.frame_ids).union(*aliases)
         self.read = make_reader(own)

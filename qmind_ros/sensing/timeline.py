@@ -10,11 +10,11 @@ MESSAGES_TO_CONFIRM = 3
 _MESSAGES_TO_DISMISS = 2
 _MOST_HELD = 4096
 
-Sample = TypeVar("Sample")
+Held = TypeVar("Held")
 Key = TypeVar("Key", bound=Hashable)
 
 
-class Timeline(Generic[Key, Sample]):
+class Timeline(Generic[Key, Held]):
     """Holds back samples whose stamps are far out of line, until more of them show a jump.
 
     Out of line is well behind the input's newest stamp or, after a jump back, far ahead again:
@@ -27,7 +27,7 @@ class Timeline(Generic[Key, Sample]):
         self._newest: dict[Key, int] = {}
         self._front_ns = self._front_clock_ns = 0  # the newest stamp of all, and when it came
         self._left_ns = 0  # the newest stamp before the last jump back
-        self._held: list[tuple[Key, int, Sample]] = []
+        self._held: list[tuple[Key, int, Held]] = []
         self._streaks: dict[Key, int] = {}  # samples in a row out of line (+) or in line (-)
 
     def admits(self, key: Key, stamp_ns: int, clock_ns: int) -> bool:
@@ -50,7 +50,7 @@ class Timeline(Generic[Key, Sample]):
     def is_behind(self, key: Key, stamp_ns: int) -> bool:
         return stamp_ns < self._newest.get(key, 0)
 
-    def hold(self, key: Key, stamp_ns: int, sample: Sample) -> bool:
+    def hold(self, key: Key, stamp_ns: int, sample: Held) -> bool:
         """Keep a sample that was not admitted. True if it confirms a jump."""
         if len(self._held) == _MOST_HELD:
             self._drop(self._held.pop(0)[0])
@@ -58,7 +58,7 @@ class Timeline(Generic[Key, Sample]):
         self._streaks[key] = max(self._streaks.get(key, 0), 0) + 1
         return self._streaks[key] >= MESSAGES_TO_CONFIRM
 
-    def jump(self, clock_ns: int) -> tuple[bool, list[Sample]]:
+    def jump(self, clock_ns: int) -> tuple[bool, list[Held]]:
         """Move to the time of the held samples. Gives whether that is back, and the samples."""
         held, self._held, self._streaks = self._held, [], {}
         key = held[-1][0]

@@ -1,1 +1,1 @@
-"""Fitting, selection, scores and the report."""
+"""From labelled bags to a model: folds, fitting, selection and calibration."""

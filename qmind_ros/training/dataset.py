@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from qmind_ros.belief.sequences import bounds_of, first_frames, lengths_of
-from qmind_ros.training.weights import frame_weights
 
 
 @dataclass(frozen=True)
@@ -73,3 +72,22 @@ class Dataset:
         """The same frames, with new episodes starting at these."""
         bounds = np.union1d(self.bounds, frames)
         return replace(self, bounds=bounds, bags=self.bags[self.episode_of_frame[bounds[:-1]]])
+
+
+def frame_weights(episode_labels: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """For each episode's labels (T,), which are −1 where unknown, the weights (T,).
+
+    An episode with one label weighs one in all, with ω ∝ t. One whose label changes weighs its
+    frames evenly, and counts as many episodes as it is longer than the median.
+    """
+    counts = [count for labels in episode_labels if (count := np.count_nonzero(labels >= 0))]
+    usual_count = float(np.median(counts)) if counts else 1.0
+    return [_weights(labels, usual_count) for labels in episode_labels]
+
+
+def _weights(labels: np.ndarray, usual_count: float) -> np.ndarray:
+    known = labels >= 0
+    if known.any() and np.ptp(labels[known]):
+        return known / usual_count
+    t = known * np.arange(1.0, len(labels) + 1)
+    return t / max(t.sum(), 1.0)

@@ -13,8 +13,8 @@ from qmind_ros.belief.fit.architecture import Architecture, Member
 from qmind_ros.belief.inference import join_traces
 from qmind_ros.belief.parameters import MOST_DIMENSIONS
 from qmind_ros.belief.sequences import chunks, first_frames, rows_between
-from qmind_ros.training.disturbance import disturb, kept_units
-from qmind_ros.training.encoded import Encoded
+from qmind_ros.training.augmentation import augment, kept_units
+from qmind_ros.training.features import FeatureSet
 from qmind_ros.training.options import Variant
 from qmind_ros.training.starts import start
 from qmind_ros.training.windows import Windows
@@ -29,7 +29,7 @@ USUAL_RATE = 0.05
 RAW_RATES = {"generators": 0.03}
 ENCODED_RATES = RAW_RATES | dict.fromkeys([*_NETWORK, "states"], 0.01)
 ENCODED_DECAY = dict.fromkeys([*_NETWORK, "generators"], 0.3)
-# Raw frames get no disturbance. Instead the Gaussian start weighs as much as this many frames.
+# Raw frames get no augmentation. Instead the Gaussian start weighs as much as this many frames.
 RAW_PULL = {
     "linear": 200,
     "log_prior": 200,
@@ -40,7 +40,7 @@ RAW_PULL = {
 
 
 def fit_member(
-    data: Encoded,
+    data: FeatureSet,
     episodes: np.ndarray,
     variant: Variant,
     forgetting: bool,
@@ -58,7 +58,7 @@ def fit_member(
         if stopped and stopped.is_set():
             raise CancelledError
         batch = windows.draw()
-        disturb(batch, data.encoder, random)
+        augment(batch, data.encoder, random)
         kept = kept_units(batch, architecture.hidden, random)
         return architecture.loss_and_gradient(theta, batch, kept)[1] + pull * (theta - first)
 
@@ -67,7 +67,7 @@ def fit_member(
     return architecture.member(descend(gradient_at, first, STEPS, rate, decay))
 
 
-def read_episodes(member: Member, data: Encoded, episodes: np.ndarray) -> Trace:
+def read_episodes(member: Member, data: FeatureSet, episodes: np.ndarray) -> Trace:
     """The uncalibrated beliefs over these episodes, end to end."""
     rows, bounds = rows_between(data.bounds[episodes], data.bounds[episodes + 1])
     running, fresh, parts = RunningFilter(member.dynamics), first_frames(bounds), []
@@ -77,7 +77,7 @@ def read_episodes(member: Member, data: Encoded, episodes: np.ndarray) -> Trace:
     return join_traces(parts)
 
 
-def _architecture(data: Encoded, variant: Variant, forgetting: bool) -> Architecture:
+def _architecture(data: FeatureSet, variant: Variant, forgetting: bool) -> Architecture:
     spare = variant.spare_dimensions
     return Architecture(
         data.intents,

@@ -14,9 +14,9 @@ from qmind_ros.belief.parameters import Ensemble, join_members
 from qmind_ros.belief.sequences import first_frames
 from qmind_ros.errors import QmindError, suggest
 from qmind_ros.training.calibrating import fit_warm_up
-from qmind_ros.training.candidates import Candidate, Showing, as_candidate, judge
+from qmind_ros.training.comparison import Candidate, HeldOutScore, as_candidate, score_held_out
 from qmind_ros.training.dataset import Dataset
-from qmind_ros.training.encoded import Encoded, encode
+from qmind_ros.training.features import FeatureSet, encode_dataset
 from qmind_ros.training.fitting import fit_member, read_episodes
 from qmind_ros.training.folds import Folds, make_folds
 from qmind_ros.training.options import VARIANTS, TrainOptions
@@ -47,8 +47,8 @@ class Selection:
 @dataclass(frozen=True)
 class Comparison:
     folds: Folds
-    encoded: dict[bool, Encoded]  # with the encoder, and without
-    finalists: dict[str, Showing]
+    encoded: dict[bool, FeatureSet]  # with the encoder, and without
+    finalists: dict[str, HeldOutScore]
     candidates: list[Candidate]
 
 
@@ -56,7 +56,7 @@ def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Wor
     comparison = compare(data, costs, variants_to_try(options), options, workers)
     folds = comparison.folds
     chosen, reason = _choose(comparison.finalists, folds, forced=options.variant is not None)
-    variant, showing = VARIANTS[chosen], comparison.finalists[chosen]
+    variant, score = VARIANTS[chosen], comparison.finalists[chosen]
 
     features, everything = comparison.encoded[variant.encoder], np.arange(len(folds.of_episode))
     seeds = [(options.seed, len(folds) + member) for member in range(MEMBERS)]
@@ -65,15 +65,15 @@ def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Wor
     evidence = join_members([member.evidence for member in members])
     dynamics = join_members([member.dynamics for member in members])
 
-    calibration = showing.calibration
+    calibration = score.calibration
     if folds.unit != "bags":  # success on the same people is no reason to be surer of new ones
         calibration = calibration._replace(power=min(calibration.power, 1.0))
-    born, counter = showing.beliefs.probs, EvidenceCounter(data.rate, options.forgetting)
+    born, counter = score.beliefs.probs, EvidenceCounter(data.rate, options.forgetting)
     stages = counter.advance(data.values, first_frames(data.bounds))
     calibration = fit_warm_up(calibration, born, stages, data)
     guard = fit_guard(data.values, data.bounds, data.input_of_value, data.rate)
     ensemble = Ensemble(guard, features.encoder, evidence, dynamics, calibration)
-    held_out = showing.beliefs._replace(probs=calibrate(calibration, born, stages))
+    held_out = score.beliefs._replace(probs=calibrate(calibration, born, stages))
     return Selection(ensemble, chosen, reason, comparison.candidates, held_out, folds.unit)
 
 
@@ -83,7 +83,7 @@ def compare(
     """Cross-validate the variants, dropping hopeless ones after the first fold."""
     folds = make_folds(data, np.random.default_rng(options.seed))
     kinds = {VARIANTS[name].encoder for name in names}
-    encoded = {kind: encode(data, folds.data.bounds, kind) for kind in kinds}
+    encoded = {kind: encode_dataset(data, folds.data.bounds, kind) for kind in kinds}
     traces: dict[str, list[Trace]] = {name: [] for name in names}
 
     def begin(entries: list[_Entry]) -> Generator[Trace, None, None]:
@@ -93,11 +93,13 @@ def compare(
         ]
         return streams.enter_context(closing(workers.stream(_validate, jobs)))
 
-    def finish(entries: list[_Entry], results: Iterator[Trace], stage: Stage) -> dict[str, Showing]:
+    def finish(
+        entries: list[_Entry], results: Iterator[Trace], stage: Stage
+    ) -> dict[str, HeldOutScore]:
         taken = workers.take(results, len(entries), stage)
         for (name, _), trace in zip(entries, taken, strict=True):
             traces[name].append(trace)
-        return {name: judge(folds, traces[name], costs) for name in dict(entries)}
+        return {name: score_held_out(folds, traces[name], costs) for name in dict(entries)}
 
     opening = [(name, 0) for name in names]
     later = [(name, fold) for name in names for fold in range(1, len(folds))]
@@ -128,7 +130,7 @@ def variants_to_try(options: TrainOptions) -> list[str]:
 
 
 def _validate(
-    data: Encoded,
+    data: FeatureSet,
     fold_of_episode: np.ndarray,
     fold: int,
     name: str,
@@ -141,32 +143,32 @@ def _validate(
     return read_episodes(member, data, held_out)
 
 
-def _hopeful(showings: dict[str, Showing]) -> list[str]:
+def _hopeful(scores: dict[str, HeldOutScore]) -> list[str]:
     """The leader's kin always go on, so that the report can compare the filter with its limits."""
-    leader = min(showings, key=lambda name: showings[name].loss)
+    leader = min(scores, key=lambda name: scores[name].loss)
     return [
         name
-        for name, showing in showings.items()
+        for name, score in scores.items()
         if VARIANTS[name].encoder == VARIANTS[leader].encoder
-        or not _leads(showings[leader], showing, HOPELESS_LEAD)
+        or not _leads(scores[leader], score, HOPELESS_LEAD)
     ]
 
 
-def _choose(showings: dict[str, Showing], folds: Folds, forced: bool) -> tuple[str, str]:
-    best = min(showings, key=lambda name: showings[name].loss)
+def _choose(scores: dict[str, HeldOutScore], folds: Folds, forced: bool) -> tuple[str, str]:
+    best = min(scores, key=lambda name: scores[name].loss)
     if forced:
         return best, "It was asked for, so no other was tried."
-    favourite = next(iter(showings))
-    lead, error = showings[best].lead_over(showings[favourite])
+    favourite = next(iter(scores))
+    lead, error = scores[best].lead_over(scores[favourite])
     where = f"on held-out {folds.unit}"
     if best == favourite:
         return best, f"It had the lowest log loss {where}."
     margin = f"{lead:.3f} ± {error:.3f} nats a frame"
-    if _leads(showings[best], showings[favourite], CLEAR_LEAD):
+    if _leads(scores[best], scores[favourite], CLEAR_LEAD):
         return best, f"Its log loss {where} was clearly below that of '{favourite}', by {margin}."
     return favourite, f"No other was clearly better {where}: '{best}' led by only {margin}."
 
 
-def _leads(leader: Showing, other: Showing, standard_errors: float) -> bool:
+def _leads(leader: HeldOutScore, other: HeldOutScore, standard_errors: float) -> bool:
     lead, error = leader.lead_over(other)
     return lead > max(standard_errors * error, LEAST_LEAD)

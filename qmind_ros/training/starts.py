@@ -6,7 +6,7 @@ import numpy as np
 
 from qmind_ros.belief.fit.architecture import Architecture
 from qmind_ros.belief.fit.gaussian import gaussian_evidence
-from qmind_ros.training.encoded import Encoded
+from qmind_ros.training.features import FeatureSet
 
 ANGLE = 0.5  # typical size of the random generator: H = 0 is a saddle
 MEMORY_SECONDS = 1.0
@@ -14,7 +14,7 @@ MOST_GAUSSIAN_FRAMES = 100_000
 
 
 def start(
-    architecture: Architecture, data: Encoded, rows: np.ndarray, random: np.random.Generator
+    architecture: Architecture, data: FeatureSet, rows: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """θ, given the labelled `rows` that the member will learn from."""
     theta = np.zeros(architecture.size)
@@ -47,7 +47,7 @@ def start(
     return theta
 
 
-def _start_gaussian(linear: np.ndarray, data: Encoded, rows: np.ndarray) -> None:
+def _start_gaussian(linear: np.ndarray, data: FeatureSet, rows: np.ndarray) -> None:
     """Each value's share of the bias goes to its input, and so is missing when that is."""
     m, inputs = len(data.encoder.value_mean), data.encoder.inputs
     frames = data.features[rows, :m].astype(float)

@@ -12,13 +12,15 @@ from qmind_ros.bags.source import BagLike, BagSource, as_source, storage_files, 
 from qmind_ros.bags.survey import survey_layout
 from qmind_ros.belief.filter import Trace
 from qmind_ros.belief.inference import guard_episode, split_traces
-from qmind_ros.decision.learning import Dialogue, HeldOut, learn_policy
+from qmind_ros.decision.answers import Dialogue
+from qmind_ros.decision.fit.policy import learn_policy
+from qmind_ros.decision.fit.trials import HeldOut
 from qmind_ros.errors import QmindError, listed
 from qmind_ros.model.model import Model
 from qmind_ros.model.task import Task
 from qmind_ros.sensing.layout import Layout
-from qmind_ros.training.candidates import Candidate
 from qmind_ros.training.checks import check_data, clean_data
+from qmind_ros.training.comparison import Candidate
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.repeats import sample_fingerprints, without_repeats

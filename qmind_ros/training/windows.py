@@ -3,7 +3,7 @@
 import numpy as np
 
 from qmind_ros.belief.sequences import Batch, lengths_of, rows_between
-from qmind_ros.training.encoded import Encoded
+from qmind_ros.training.features import FeatureSet
 
 BATCH_FRAMES = 1280
 WHOLE_FRAMES = 128  # an episode of at most this many is never cut
@@ -12,7 +12,7 @@ FULL_BATCH_INTENTS = 12  # with more, a frame is so dear that batches shrink
 
 
 class Windows:
-    def __init__(self, data: Encoded, episodes: np.ndarray, random: np.random.Generator) -> None:
+    def __init__(self, data: FeatureSet, episodes: np.ndarray, random: np.random.Generator) -> None:
         self._data, self._random = data, random
         self._opens, self._starts, self._ends = _cut(data, episodes)
         # Rare intents are drawn more often and weighed down again, which steadies their gradient.
@@ -36,7 +36,7 @@ class Windows:
         return Batch(data.features[rows], data.labels[rows], weights / weights.sum(), bounds)
 
 
-def _cut(data: Encoded, episodes: np.ndarray) -> np.ndarray:
+def _cut(data: FeatureSet, episodes: np.ndarray) -> np.ndarray:
     """(3, windows): where each opens, where its loss starts, and where it ends."""
     # Encoded frames carry their own past. On raw ones the belief needs half a second to gather it.
     wanted = 0 if data.encoder.remembers else data.encoder.rate / 2

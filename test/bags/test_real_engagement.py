@@ -9,7 +9,7 @@ import pytest
 
 from qmind_ros.cli.main import main
 
-TASK = Path(__file__).parents[2] / "benchmarks" / "engagement.yaml"
+TASK = Path(__file__).parents[2] / "benchmarks" / "accuracy/engagement.yaml"
 
 
 def labelled(real_data, *people):

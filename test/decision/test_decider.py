@@ -209,7 +209,7 @@ def test_changing_costs_withdraws_the_promise_aloud():
     decider = Scene(WITH_ASK + "max_error: 0.1", drifting(30)).decider
     assert "max_error" in decider.change_costs("ask: 0.3")[0]
     assert decider.change_costs("") == []
-    assert decider.policy.promised
+    assert decider.policy.controls_risk
 
 
 @pytest.mark.parametrize("belief", [(0.5, 0.5), (float("nan"), 0.5, 0.5), (0, 0, 0)])

@@ -39,7 +39,7 @@ def play(ros, bag, model, frames, environment=None):
         ros.start(node, environment=environment, model=model, use_sim_time=True)
     assert ros.state("belief_node") == "active"
     Reports(ros).wait_for("decisions", "Listening")
-    player = ros.start("player", environment=environment, bag=bag, speed=0, tail=3.0)
+    player = ros.start("tools.player", environment=environment, bag=bag, speed=0, tail=3.0)
     ros.wait_for(lambda: not player.running, seconds=300)
     assert player.wait() == 0, player.output
     ros.wait_for(lambda: sum(not belief.episode_ended for belief in beliefs) >= frames)
@@ -92,7 +92,7 @@ def test_two_people_on_tf_give_two_beliefs(real_data, ros, tmp_path):
     bags = [
         f"{folder}/1p_AA_{kind[:3]}_{n}={kind}" for kind in ("engaged", "disengaged") for n in "12"
     ]
-    model = train(bags, BENCHMARKS / "engagement.yaml", tmp_path, "raw-bayes")
+    model = train(bags, BENCHMARKS / "accuracy/engagement.yaml", tmp_path, "raw-bayes")
     rows = replay(folder / "2p_AA_FV_dis_1", model)
     beliefs, actions = play(ros, folder / "2p_AA_FV_dis_1", model, len(rows), environment)
     assert {belief.person for belief in beliefs} == {"dec03", "da647"}

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from support.models import TASK
 
 from qmind_ros.model.task import parse_task
-from qmind_ros.training.intervals import mean_interval
-from qmind_ros.training.report import curves
-from qmind_ros.training.report.ablation import read_ablation
-from qmind_ros.training.report.scores import Reading, judge
+from qmind_ros.report import curves
+from qmind_ros.report.ablation import read_ablation
+from qmind_ros.report.scores import ScoredEpisode, score_frames
+from qmind_ros.training.comparison import mean_interval
 
 SPEC = parse_task(TASK, "task").decision
 SURE_LEFT, UNSURE = [0.9, 0.05, 0.05], [0.3, 0.4, 0.3]
@@ -18,7 +18,7 @@ seeds = st.integers(0, 2**32 - 1)
 def reading(probabilities, labels, weights=None):
     labels, t = np.array(labels), np.arange(len(labels), dtype=float)
     weights = (labels >= 0) * np.array(1.0 if weights is None else weights)
-    return Reading(0, "", 1, 0.0, t, np.array(probabilities), 0 * t, labels, weights)
+    return ScoredEpisode(0, "", 1, 0.0, t, np.array(probabilities), 0 * t, labels, weights)
 
 
 def calibrated(seed, frames):
@@ -26,40 +26,42 @@ def calibrated(seed, frames):
     random = np.random.default_rng(seed)
     probabilities = random.dirichlet([0.3] * 3, frames)
     labels = random.multinomial(1, probabilities).argmax(axis=1)
-    return judge([reading(probabilities, labels, random.uniform(0.1, 1, frames))], SPEC)
+    return score_frames([reading(probabilities, labels, random.uniform(0.1, 1, frames))], SPEC)
 
 
 def test_scores_are_weighted_means_over_the_labelled_frames():
     beliefs = [SURE_LEFT, UNSURE, SURE_LEFT, SURE_LEFT]
-    scores = judge([reading(beliefs, [0, 1, -1, 2], [1, 2, 9, 5])], SPEC).scores()
+    scores = score_frames([reading(beliefs, [0, 1, -1, 2], [1, 2, 9, 5])], SPEC).scores()
     log_loss = -(np.log(0.9) + 2 * np.log(0.4) + 5 * np.log(0.05)) / 8
     assert scores == pytest.approx(((2 * 0.2 + 5) / 8, 3 / 8, log_loss, 2 / 8, 5 / 8, 1, 3))
 
 
 def test_a_certain_mistake_has_a_finite_log_loss():
-    assert 10 < judge([reading([[1.0, 0, 0]], [1])], SPEC).scores().log_loss < 20
+    assert 10 < score_frames([reading([[1.0, 0, 0]], [1])], SPEC).scores().log_loss < 20
 
 
 def test_time_counts_from_the_episodes_start_or_the_last_change_of_label():
-    frames = judge([reading([UNSURE] * 7, [-1, 0, -1, 0, 1, 1, 0])], SPEC)
+    frames = score_frames([reading([UNSURE] * 7, [-1, 0, -1, 0, 1, 1, 0])], SPEC)
     assert frames.age.tolist() == [1, 3, 0, 1, 0]
 
 
 def test_the_curve_over_time_shows_when_the_belief_becomes_right():
-    curve = curves.over_time(judge([reading([UNSURE] * 2 + [SURE_LEFT] * 2, [0] * 4)] * 3, SPEC))
+    curve = curves.over_time(
+        score_frames([reading([UNSURE] * 2 + [SURE_LEFT] * 2, [0] * 4)] * 3, SPEC)
+    )
     expected = [[0, 1, 2, 3], [0, 0, 1, 1], [1, 1, 0, 0], [0.2, 0.2, 0, 0], [0, 0, 0, 0]]
     np.testing.assert_allclose(curve, expected)
 
 
 def test_episodes_rank_by_cost_and_then_by_belief_in_the_truth():
     beliefs = [[0.99, 0.01, 0], UNSURE, [0, 1, 0], SURE_LEFT]
-    frames = judge([reading([belief], [0]) for belief in beliefs], SPEC)
+    frames = score_frames([reading([belief], [0]) for belief in beliefs], SPEC)
     assert frames.worst_first().tolist() == [2, 1, 3, 0]
 
 
 def test_reliability_tells_honest_beliefs_from_overconfident_ones():
     assert curves.reliability(calibrated(0, 20_000)).calibration_error < 0.015
-    bold = curves.reliability(judge([reading([SURE_LEFT] * 2, [0, 1])], SPEC))
+    bold = curves.reliability(score_frames([reading([SURE_LEFT] * 2, [0, 1])], SPEC))
     assert bold.overconfidence == pytest.approx(0.4)
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from qmind_ros.belief.estimate import Estimate
 from qmind_ros.decision.decider import Decider
-from qmind_ros.decision.episodes import HeldOut
 from qmind_ros.decision.events import Answer, Commitment, Decision, Question
-from qmind_ros.decision.learning import learn_policy
+from qmind_ros.decision.fit.policy import learn_policy
+from qmind_ros.decision.fit.trials import HeldOut
 from qmind_ros.decision.spec import DECISION_KEYS, parse_decision
 from qmind_ros.model.archive import Arrays
 from qmind_ros.model.policy_arrays import policy_from_arrays, policy_to_arrays

@@ -3,9 +3,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from qmind_ros.training.dataset import Dataset
+from qmind_ros.training.dataset import Dataset, frame_weights
 from qmind_ros.training.folds import make_folds
-from qmind_ros.training.weights import frame_weights
 
 
 def folds_of(labels, bags):

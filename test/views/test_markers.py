@@ -8,9 +8,9 @@ from scipy.spatial.transform import Rotation
 from support.views import INTENTS, LEANING
 from visualization_msgs.msg import Marker
 
-from qmind_ros.messages.colours import intent_colour
-from qmind_ros.messages.markers import Painter
-from qmind_ros.messages.panels import Panel
+from qmind_ros.views.colours import intent_colour
+from qmind_ros.views.markers import Painter
+from qmind_ros.views.panels import Panel
 
 PANEL = Panel(0, "p1", INTENTS, LEANING, [(0.0, LEANING), (1.0, LEANING)], 0.25, "watching", "")
 

@@ -5,8 +5,8 @@ import pytest
 from rich.console import Console
 from support.views import SECOND, belief, decision
 
-from qmind_ros.messages.panels import HISTORY_SECONDS, MOST_PANELS, NO_DECISION, Board
-from qmind_ros.nodes.terminal_panels import draw_panels, status_line
+from qmind_ros.views.panels import HISTORY_SECONDS, MOST_PANELS, NO_DECISION, Board
+from qmind_ros.views.terminal import draw_panels, status_line
 
 
 def board_with(first_belief, first_decision=None):

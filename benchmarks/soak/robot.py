@@ -1,0 +1,88 @@
+"""A robot that knows only the public topics, and a judge who knows what really happened."""
+
+import time
+from collections import Counter
+from typing import Any
+
+from qmind_ros.msg import ActiveCommitments, Commitment, Outcome
+
+from qmind_ros.nodes.runtime import LATCHED, advertise
+from qmind_ros.nodes.subscriptions import Listener
+
+GRACE_SECONDS = 1.0  # on the wall clock, for the news of an end to arrive
+PATIENCE_SECONDS = 2.0  # with no `active` for this long, the robot lets go of everything
+
+
+class Judge:
+    """It takes a commitment to have ended when the soak has caused that, whatever nodes say."""
+
+    def __init__(self, counts: Counter) -> None:
+        self.open: dict[int, str] = {}  # the person of each id
+        self._counts = counts
+        self._due: dict[int, float] = {}  # when no one may hold each ended id any longer
+        self._faulted: set[int] = set()
+
+    def note(self, commitment: Any) -> None:
+        self._counts["repeated ids"] += commitment.id in self.open or commitment.id in self._due
+        self.open[commitment.id] = commitment.person
+
+    def end(self, ids: list[int], grace: float = GRACE_SECONDS) -> None:
+        for each in ids:
+            self.open.pop(each, None)
+            self._due.setdefault(each, time.monotonic() + grace)
+
+    def end_person(self, person: str) -> None:
+        self.end([each for each, whose in self.open.items() if whose == person])
+
+    def check(self, ids: list[int], kind: str, at: float) -> None:
+        late = {each for each in ids if self._due.get(each, at) < at} - self._faulted
+        self._counts[kind] += len(late)
+        self._faulted |= late
+
+    def has_seen(self, commitment_id: int) -> bool:
+        return commitment_id in self.open or commitment_id in self._due
+
+
+class Robot:
+    def __init__(self, node: Any, judge: Judge, counts: Counter) -> None:
+        self.held: dict[int, Any] = {}
+        self.ever_held: set[int] = set()
+        self._node, self._judge, self._counts = node, judge, counts
+        self._outcomes = advertise(node, Outcome, "outcome")
+        self._listeners: list[Listener] = []
+        self._heard_at = self._started_at = 0.0
+
+    def start(self) -> None:
+        self._started_at = time.monotonic()
+        self._listeners = [
+            Listener(self._node, ActiveCommitments, "active", self._on_active, LATCHED, False),
+            Listener(self._node, Commitment, "commitment", self._on_commitment, LATCHED, False),
+        ]
+
+    def die(self) -> None:
+        while self._listeners:
+            self._listeners.pop().close()
+        self.held = {}
+
+    def check(self) -> None:
+        if time.monotonic() > self._heard_at + PATIENCE_SECONDS:
+            self.held = {}
+        self._judge.check(list(self.held), "held too long", time.monotonic())
+
+    def report_one(self) -> None:
+        if self.held and self._outcomes.get_subscription_count():
+            done = next(iter(self.held.values()))
+            self._outcomes.publish(Outcome(person=done.person, episode=done.episode))
+            self._judge.end([done.id])
+            self._counts["outcomes"] += 1
+
+    def _on_active(self, active: Any) -> None:
+        self._heard_at, self.held = time.monotonic(), {c.id: c for c in active.commitments}
+        self.ever_held |= self.held.keys()
+        people = {each.person for each in active.commitments}
+        self._counts["two for one person"] += len(people) < len(active.commitments)
+
+    def _on_commitment(self, commitment: Any) -> None:
+        """A program that follows only this topic would start the action now."""
+        if not commitment.retracted:
+            self._judge.check([commitment.id], "ended, and given at a restart", self._started_at)

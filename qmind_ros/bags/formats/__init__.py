@@ -1,0 +1,1 @@
+"""The storage files of bags."""

@@ -1,0 +1,135 @@
+"""Playing a bag through a Framer, exactly as the belief node would see it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from qmind_ros.bags.reader import Bag, Message
+from qmind_ros.errors import QmindError, suggest
+from qmind_ros.sensing.framer import Framer
+from qmind_ros.sensing.frames import SECOND, Frame, FrameEvent
+from qmind_ros.sensing.layout import TF_TOPICS, Layout
+from qmind_ros.sensing.names import absolute, person_in
+from qmind_ros.sensing.source import InputHealth
+from qmind_ros.sensing.spec import InputSpec, SensingSpec
+
+LABEL_TYPE = "qmind_ros/msg/Label"
+EPISODE_END_TYPE = "qmind_ros/msg/EpisodeEnd"
+OUTCOME_TYPE = "qmind_ros/msg/Outcome"
+OTHER_CLOCK_NS = 5 * SECOND  # stamps this far from receive times are taken to be on another clock
+
+
+def clock_offset(stamp_ns: int, received_ns: int) -> int:
+    """What turns receive times into stamps: nothing, unless they are on different clocks."""
+    return stamp_ns - received_ns if abs(stamp_ns - received_ns) > OTHER_CLOCK_NS else 0
+
+
+def topics_of_type(bag: Bag, message_type: str) -> list[str]:
+    return [name for name, topic in bag.topics.items() if topic.type == message_type]
+
+
+def topics_of_input(bag: Bag, spec: InputSpec, namespace: str) -> dict[str, str]:
+    """The bag's topics that feed an input, each with its person."""
+    if spec.tf:
+        return {name: "" for name in bag.topics if absolute(name) in TF_TOPICS}
+    pattern = absolute(spec.topic, namespace)
+    people = {name: person_in(absolute(name), pattern) for name in bag.topics}
+    return {name: person for name, person in people.items() if person is not None}
+
+
+def namespace_of(bag: Bag, sensing: SensingSpec) -> str:
+    """Where the task's relative topics lie in this bag: at the top, or else in one namespace."""
+    relative = [spec for spec in sensing.inputs if spec.topic and not spec.topic.startswith("/")]
+    if not relative or any(topics_of_input(bag, spec, "") for spec in relative):
+        return ""
+    found = set()
+    for spec in relative:
+        for name in bag.topics:
+            namespace = name.rsplit("/", spec.topic.count("/") + 1)[0]
+            if person_in(absolute(name), absolute(spec.topic, namespace)) is not None:
+                found.add(namespace)
+    if len(found) > 1:
+        raise QmindError(
+            f"{bag.path} has the task's relative topics in several namespaces "
+            f"({', '.join(sorted(found))}). Write the topics in full."
+        )
+    return found.pop() if found else ""
+
+
+def no_topic(bag: Bag, spec: InputSpec) -> str:
+    """Why an input has no messages in a bag."""
+    wanted = spec.topic or TF_TOPICS[0]
+    if wanted in bag.topics:
+        return f"{wanted} has no messages. Check that it is published while you record."
+    return f"there is no topic {wanted}. {suggest(wanted, bag.topics)}"
+
+
+class Playback:
+    """Iterate for a bag's frames and episode ends. The other attributes are whole after that."""
+
+    def __init__(self, bag: Bag, sensing: SensingSpec, layout: Layout) -> None:
+        self.label_messages: list[Message] = []
+        self.clock_offset_ns = 0
+        self.health: list[InputHealth] = []
+        self.warnings: list[str] = []
+        self._bag, self._sensing = bag, sensing
+        self._namespace = namespace_of(bag, sensing)
+        self._framer = Framer(sensing, layout, self._namespace)
+        self._topics: set[str] = set()
+        for spec, own in zip(sensing.inputs, layout.inputs, strict=True):
+            for name in topics_of_input(bag, spec, self._namespace):
+                if bag.topics[name].count and (kind := bag.topics[name].type) != own.message_type:
+                    raise QmindError(
+                        f"{bag.path}: {name} is a {kind}, but the input '{spec.name}' is read "
+                        f"from a {own.message_type}. Use bags in which it has that type."
+                    )
+                self._topics.add(name)
+
+    def __iter__(self) -> Iterator[FrameEvent]:
+        return self.play(lambda *_: None, ())
+
+    def play(
+        self, on_other: Callable[[Any, int], None], others: Sequence[str]
+    ) -> Iterator[FrameEvent]:
+        """Hand each message of the `others` topics, and its time, to `on_other` in its turn."""
+        bag, framer = self._bag, self._framer
+        labels, ends = topics_of_type(bag, LABEL_TYPE), topics_of_type(bag, EPISODE_END_TYPE)
+        inputs, started = {name: absolute(name) for name in self._topics}, False
+        for topic, received_ns, message in bag.messages([*inputs, *labels, *ends, *others]):
+            if topic in inputs:
+                events = framer.push(inputs[topic], message, received_ns)
+                if not started and events and isinstance(events[0], Frame):
+                    started = True
+                    self.clock_offset_ns = clock_offset(events[0].stamp_ns, received_ns)
+                yield from events
+            elif topic in ends:
+                yield from framer.push_episode_end(message, received_ns)
+            elif topic in labels:
+                self.label_messages.append((topic, received_ns, message))
+            else:
+                yield from framer.tick(received_ns)
+                on_other(message, received_ns + self.clock_offset_ns)
+        last = framer.finish()
+        yield from last
+        self.health = framer.health(bag.end_ns)
+        self._report(started or bool(last))
+
+    def _report(self, has_frames: bool) -> None:
+        bag, problems = self._bag, []
+        for spec, health in zip(self._sensing.inputs, self.health, strict=True):
+            if not health.messages:
+                has_tf = spec.tf and topics_of_input(bag, spec, "")
+                cause = health.hint if has_tf else no_topic(bag, spec)
+                problems.append(f"input '{spec.name}' is missing throughout: {cause}")
+            for cause, count in health.drops.items():
+                problems.append(
+                    f"input '{spec.name}': {count:,} of {health.messages:,} messages were "
+                    f"dropped, as {cause}."
+                )
+            if health.late:
+                problems.append(
+                    f"input '{spec.name}': {health.late:,} of {health.messages:,} messages came "
+                    "after their frame. Raise `max_delay` to wait for them."
+                )
+        if not has_frames:
+            raise QmindError(f"{bag.path} gives no frames: " + " ".join(problems + bag.warnings))
+        self.warnings = [*bag.warnings, *(f"{bag.path}: {problem}" for problem in problems)]

@@ -1,0 +1,1 @@
+"""How the policy is learned from held-out beliefs."""

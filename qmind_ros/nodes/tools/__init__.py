@@ -1,0 +1,1 @@
+"""The terminal tools and the player."""

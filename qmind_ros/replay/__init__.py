@@ -1,0 +1,1 @@
+"""A bag through a model, into a table or a bag."""

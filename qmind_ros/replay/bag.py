@@ -1,0 +1,67 @@
+"""A replay as an MCAP bag, with the topics and types that the nodes publish."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Final
+
+import numpy as np
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from qmind_ros.belief.estimate import Estimate
+from qmind_ros.decision.events import Answer, Event, Outcome
+from qmind_ros.errors import QmindError
+from qmind_ros.messages.definitions import own_definitions
+from qmind_ros.messages.results import TOPICS, MessageMaker
+from qmind_ros.model.model import Model
+from qmind_ros.replay.run import Sink
+
+NAMESPACE = "/qmind"
+METADATA_VERSION: Final = 8  # Jazzy reads it, as do later releases
+
+
+@contextmanager
+def bag_sink(path: Path, model: Model) -> Iterator[Sink]:
+    """`path` becomes a lone file if it ends in .mcap, and otherwise a bag's folder."""
+    store = get_typestore(Stores.ROS2_JAZZY)
+    for name, text in own_definitions().items():
+        store.register(get_types_from_msg(text, name))
+    maker, intents = MessageMaker(store.types.__getitem__, np.array), model.task.intents
+    with (
+        _new_bag(path) as folder,
+        Writer(folder, version=METADATA_VERSION, storage_plugin=StoragePlugin.MCAP) as writer,
+    ):
+        connections = {
+            kind: writer.add_connection(f"{NAMESPACE}/{topic}", type_name, typestore=store)
+            for kind, (topic, type_name) in TOPICS.items()
+            if kind not in (Answer, Outcome)
+        }
+
+        def write(estimate: Estimate | None, events: list[Event]) -> None:
+            messages: list[Any] = [(event, maker.event(event)) for event in events]
+            if estimate:
+                messages.insert(0, (estimate, maker.belief(estimate, intents, model.digest)))
+            for result, message in messages:
+                connection, time_ns = connections[type(result)], (estimate or result).stamp_ns
+                content = store.serialize_cdr(message, connection.msgtype)
+                writer.write(connection, max(time_ns, 0), content)
+
+        yield write
+
+
+@contextmanager
+def _new_bag(path: Path) -> Iterator[Path]:
+    """Yield a folder to write a bag in, which moves to `path` if the block ends with no error."""
+    try:
+        if path.exists():
+            raise QmindError(f"{path} exists, and a bag is never replaced. Choose another name.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(".part", f".{path.name}.", path.parent) as scratch:
+            folder = Path(scratch, path.name)
+            yield folder
+            is_lone = path.suffix.lower() == ".mcap"
+            (next(folder.glob("*.mcap")) if is_lone else folder).rename(path)
+    except OSError as error:
+        raise QmindError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

@@ -1,0 +1,53 @@
+"""A replay as a table, with a row for each frame."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from qmind_ros.belief.estimate import Estimate
+from qmind_ros.files import atomic_write
+from qmind_ros.model.model import Model
+from qmind_ros.replay.run import Sink
+from qmind_ros.sensing.frames import SECOND
+
+COLUMNS = ("stamp", "person", "episode", "coherence", "action")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_OTHER_SEPARATORS = frozenset(";\t\r")  # spreadsheets in some countries split at the semicolon
+
+
+@contextmanager
+def csv_sink(path: Path, model: Model) -> Iterator[Sink]:
+    """The file appears only if the block ends without an error."""
+    with atomic_write(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        table = CsvWriter(file)
+        table.write([*COLUMNS, *(f"p_{intent}" for intent in model.task.intents)])
+
+        def write(estimate: Estimate | None, events: list[Any]) -> None:
+            if estimate is None or estimate.episode_ended:
+                return
+            seconds, nanoseconds = divmod(abs(estimate.stamp_ns), SECOND)
+            stamp = f"{'-' * (estimate.stamp_ns < 0)}{seconds}.{nanoseconds:09d}"
+            person, action = as_text(estimate.person), as_text(events[-1].action)
+            cells = [stamp, person, str(estimate.episode), f"{estimate.coherence:.12g}", action]
+            table.write(cells + [f"{p:.12g}" for p in estimate.probabilities])
+
+        yield write
+
+
+class CsvWriter:
+    """Rows whose cells stay whole, whichever separator a spreadsheet expects."""
+
+    def __init__(self, file: Any) -> None:
+        self._plain = csv.writer(file, lineterminator="\n")
+        self._quoted = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+
+    def write(self, cells: list[str]) -> None:
+        is_plain = _OTHER_SEPARATORS.isdisjoint("".join(cells))
+        (self._plain if is_plain else self._quoted).writerow(cells)
+
+
+def as_text(name: str) -> str:
+    """A name that no spreadsheet runs as a formula."""
+    return f"'{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name

@@ -1,0 +1,184 @@
+"""All that is known of how a model did on some bags. The summary and the page are views of it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from qmind_ros.bags.recording import Recording
+from qmind_ros.belief.filter import Trace
+from qmind_ros.belief.inference import guard_episode
+from qmind_ros.decision.fit.simulation import TrialResult, simulate_policy
+from qmind_ros.decision.fit.trials import HeldOut
+from qmind_ros.decision.spec import ASK
+from qmind_ros.errors import listed
+from qmind_ros.model.model import Model
+from qmind_ros.report.curves import confusion, reliability
+from qmind_ros.report.scores import ScoredEpisode, ScoredFrames, Scores, score_frames
+from qmind_ros.sensing.frames import SECOND
+from qmind_ros.training.comparison import ENOUGH_BAGS
+from qmind_ros.training.dataset import frame_weights
+
+OVERCONFIDENT = 0.1  # mean confidence beyond the accuracy, before it is worth a note
+RARELY_FOUND = 0.2  # of an intent's frames; a common intent can hide that from every mean
+
+
+class Conduct(NamedTuple):
+    """What the policy did, with a simulated person to answer its questions."""
+
+    trials: int  # episodes or, in a stream, turns of the belief
+    right: int
+    wrong: int
+    fallback: int  # the task's fallback action, which is a guess and counts as neither
+    uncommitted: int
+    asked: int  # trials with a question
+    retracted: int  # trials with a retraction
+    median_seconds: float | None  # to the first commitment
+    cost: float  # the mean of error, delay and questions
+
+
+@dataclass(frozen=True)
+class Assessment:
+    model: Model
+    bags: list[str]
+    readings: list[ScoredEpisode]  # those with a labelled frame, bag by bag
+    warnings: list[str]  # about the bags
+    advice: list[str]
+    is_training: bool  # if so, each reading is by a filter that was not trained on it
+
+    @cached_property
+    def frames(self) -> ScoredFrames:
+        return score_frames(self.readings, self.model.task.decision)
+
+    @cached_property
+    def scores(self) -> Scores:
+        return self.frames.scores()
+
+    @cached_property
+    def bag_scores(self) -> dict[str, Scores]:
+        """Of each bag that has labels."""
+        bounds = np.searchsorted(self._bag_of_frame, np.arange(len(self.bags) + 1))
+        spans = zip(self.bags, bounds, bounds[1:], strict=False)
+        return {name: self.frames.scores(slice(a, b)) for name, a, b in spans if b > a}
+
+    @cached_property
+    def cost_interval(self) -> tuple[float, float] | None:
+        by_bag = len(self.bag_scores) >= ENOUGH_BAGS
+        return self.frames.cost_interval(self._bag_of_frame if by_bag else self.frames.reading)
+
+    @cached_property
+    def blind_cost(self) -> float:
+        return float(np.average(self.frames.blind_costs(), weights=self.frames.weights))
+
+    @cached_property
+    def conduct(self) -> Conduct:
+        results = self._simulated
+        committed = [result for result in results if result.action]
+        wrong = sum(result.wrong for result in committed)
+        fallback = sum(result.fallback and not result.wrong for result in committed)
+        return Conduct(
+            trials=len(results),
+            right=len(committed) - wrong - fallback,
+            wrong=wrong,
+            fallback=fallback,
+            uncommitted=len(results) - len(committed),
+            asked=sum(result.asks > 0 for result in results),
+            retracted=sum(result.retractions > 0 for result in results),
+            median_seconds=float(np.median([o.seconds for o in committed])) if committed else None,
+            cost=sum(result.cost for result in results) / max(len(results), 1),
+        )
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the scores themselves call for, and then the advice that came with them."""
+        notes, shares = [], self.frames.intent_shares()
+        if self.scores.cost >= self.blind_cost and np.count_nonzero(shares) > 1:
+            notes.append(
+                "The cost is no lower than with no sensors. Record more people, check the labels, "
+                "or add inputs that show the intent."
+            )
+        missed = np.flatnonzero((shares > 0) & (confusion(self.frames).diagonal() < RARELY_FOUND))
+        if len(missed):
+            names = listed([self.model.task.intents[index] for index in missed], most=12)
+            notes.append(
+                f"Rarely recognised, whatever the mean scores say: {names}. Record more examples, "
+                "or add an input that shows them."
+            )
+        unserved = {o.intent for o in self._simulated} - {
+            o.intent for o in self._simulated if o.served
+        }
+        if unserved:
+            names = listed([self.model.task.intents[index] for index in sorted(unserved)], most=12)
+            notes.append(
+                f"Never given its action: {names}. Record more examples, or raise the cost of "
+                "mistaking it for another intent."
+            )
+        if (excess := reliability(self.frames).overconfidence) > OVERCONFIDENT:
+            notes.append(
+                f"The model is {100 * excess:.0f} points more confident than it is right here. "
+                "Train on more people and scenes like these."
+            )
+        return notes + self.advice
+
+    @property
+    def can_ask(self) -> bool:
+        return ASK in self.frames.spec.actions
+
+    @property
+    def labels_change(self) -> bool:
+        return any(np.ptp(each.labels[each.labels >= 0]) for each in self.readings)
+
+    @cached_property
+    def _simulated(self) -> list[TrialResult]:
+        episodes = [
+            HeldOut(r.elapsed, r.probabilities, r.labels, r.bag, r.blocked) for r in self.readings
+        ]
+        return simulate_policy(self.model.task.decision, self.model.policy, episodes)
+
+    @cached_property
+    def _bag_of_frame(self) -> np.ndarray:
+        return np.array([reading.bag for reading in self.readings])[self.frames.reading]
+
+
+def assess(
+    model: Model,
+    recordings: Sequence[Recording],
+    traces: Sequence[Sequence[Trace]],
+    advice: Sequence[str] = (),
+    is_training: bool = False,
+) -> Assessment:
+    """`traces` has the beliefs over each recording's episodes. Some frame must have a label."""
+    labelled = [
+        (bag, episode, trace)
+        for bag, recording in enumerate(recordings)
+        for episode, trace in zip(recording.episodes, traces[bag], strict=True)
+        if episode.labels.max() >= 0
+    ]
+    weights = frame_weights([episode.labels for _, episode, _ in labelled])
+    readings = [
+        ScoredEpisode(
+            bag,
+            episode.person,
+            episode.number,
+            (int(episode.stamps_ns[0]) - recordings[bag].start_ns) / SECOND,
+            episode.elapsed,
+            trace.probs,
+            trace.coherence,
+            episode.labels,
+            weight,
+            guard_episode(model.ensemble, episode.values).blocks,
+        )
+        for (bag, episode, trace), weight in zip(labelled, weights, strict=True)
+    ]
+    warnings = [warning for recording in recordings for warning in recording.warnings]
+    return Assessment(model, _bag_names(recordings), readings, warnings, [*advice], is_training)
+
+
+def _bag_names(recordings: Sequence[Recording]) -> list[str]:
+    """The paths without the folders that they share."""
+    paths = [recording.path.absolute() for recording in recordings]
+    shared = os.path.commonpath([path.parent for path in paths])
+    return [str(path.relative_to(shared)) for path in paths]

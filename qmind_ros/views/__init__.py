@@ -1,0 +1,1 @@
+"""Beliefs and decisions as panels, for rviz and the terminal."""

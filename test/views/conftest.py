@@ -1,1 +1,0 @@
-from support.ros import ros  # noqa: F401
