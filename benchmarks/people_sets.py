@@ -1,4 +1,4 @@
-"""Seven public recordings of people, as bags to train on, and the score of a model on them.
+"""Public recordings of people, as bags to train on, and the score of a model on them.
 
     python -m benchmarks.people_sets bags SET OUT      OUT/task.yaml, OUT/{train,test}/NAME
     python -m benchmarks.people_sets score SET CSV...  score `qmind replay --csv` of OUT/test/*
@@ -28,6 +28,8 @@ NAMES = (
     "HriErrorReaction",
     "MyoStream",
 )
+# No default was chosen on these two, and the rivals have not been run on them.
+LATER_NAMES = ("HapticCommands", "RobotBodyGestures")
 ASK_COST = 0.2
 FIRST_STAMP_NS = 1_700_000_000 * 10**9
 PAUSE_NS = 10 * 10**9
@@ -82,7 +84,7 @@ def write_bags(people: PeopleSet, out: Path) -> dict[str, list[Path]]:
         for subject in sorted({episode.subject for episode in episodes}):
             bag = out / split / ("all" if subject < 0 else f"person_{subject}")
             members = [episode for episode in episodes if episode.subject == subject]
-            _write_bag(bag, members, people.features)
+            write_bag(bag, members, people.features)
             _write_labels(Path(f"{bag}.labels.csv"), members, people)
             bags[split].append(bag)
     guesses = {f"assume_{a}": {z: int(a != z) for z in people.intents} for a in people.intents}
@@ -97,14 +99,14 @@ def write_bags(people: PeopleSet, out: Path) -> dict[str, list[Path]]:
     return bags
 
 
-def _write_bag(path: Path, episodes: list[Episode], features: list[str]) -> None:
+def write_bag(path: Path, episodes: list[Episode], features: list[str], frame_id: str = "") -> None:
     store, type_name = get_typestore(Stores.ROS2_JAZZY), "sensor_msgs/msg/JointState"
     header, time = store.types["std_msgs/msg/Header"], store.types["builtin_interfaces/msg/Time"]
     with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as writer:
         topic = writer.add_connection("/frames", type_name, typestore=store)
         for episode in episodes:
             for stamp_ns, frame in zip(episode.stamps_ns.tolist(), episode.frames, strict=True):
-                head = header(time(*divmod(stamp_ns, 10**9)), "")
+                head = header(time(*divmod(stamp_ns, 10**9)), frame_id)
                 message = store.types[type_name](head, features, frame, np.empty(0), np.empty(0))
                 writer.write(topic, stamp_ns, store.serialize_cdr(message, type_name))
 

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.people_sets import NAMES, load_set, score_replays, write_bags
+from benchmarks.people_sets import LATER_NAMES, NAMES, load_set, score_replays, write_bags
 from benchmarks.timing import print_table
 from qmind_ros.model.storage import load_model
 
@@ -71,7 +71,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--variant")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--sets", nargs="+", default=NAMES, choices=NAMES)
+    parser.add_argument("--sets", nargs="+", default=NAMES, choices=NAMES + LATER_NAMES)
     given = parser.parse_args()
     runs = [
         [measure(name, seed, given.variant, given.folder) for name in given.sets]

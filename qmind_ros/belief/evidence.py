@@ -5,31 +5,34 @@ from typing import NamedTuple
 import numpy as np
 
 from qmind_ros.belief.kernels.jit import compiled
-from qmind_ros.belief.kernels.linear import weigh_frames
+from qmind_ros.belief.kernels.weighing import finish_network, weigh_linearly
 from qmind_ros.belief.parameters import Evidence, LinearEvidence
+
+_ALL_KEPT = np.empty((0, 0), np.float32)
 
 
 class Weighed(NamedTuple):
     logits: np.ndarray  # (members, n, d)
     context: np.ndarray  # (members, n, signals), which turns the basis of the next frame
-    hidden: np.ndarray | None = None  # (members, n, units) of a network
+    hidden: np.ndarray | None = None  # (n, members, units) of a network
 
 
 def weigh(evidence: Evidence, features: np.ndarray, kept: np.ndarray | None = None) -> Weighed:
-    """A network works in the precision of `features` (n, F). `kept` scales its hidden units."""
+    """A first layer works in the precision of `features` (n, F). `kept` scales hidden units."""
     weights = evidence.weights if isinstance(evidence, LinearEvidence) else evidence.first_layer
-    if features.ndim != 2 or features.shape[1] != weights.shape[2]:
-        raise ValueError(f"Features must be (n, {weights.shape[2]}), not {features.shape}.")
+    (members, rows, width), n = weights.shape, len(features)
+    if features.shape != (n, width):
+        raise ValueError(f"Features must have the shape {n, width}, not {features.shape}.")
     if isinstance(evidence, LinearEvidence):
-        logits = np.empty((len(weights), len(features), weights.shape[1]))
-        context = np.empty((len(weights), len(features), evidence.signals))
-        compiled(weigh_frames)(weights, evidence.beta, features, logits, context)
+        logits, context = np.empty((members, n, rows)), np.empty((members, n, evidence.signals))
+        compiled(weigh_linearly)(weights, evidence.beta, features, logits, context)
         return Weighed(logits, context)
-    output = evidence.second_layer.astype(features.dtype, copy=False)
-    d, first_hidden = output.shape[1], weights.shape[1] - output.shape[2]
-    units = features @ weights.astype(features.dtype, copy=False).swapaxes(1, 2)
-    hidden = np.maximum(units[:, :, first_hidden:], 0)
-    if kept is not None:
-        hidden *= kept
-    logits = units[:, :, :d] + hidden @ output.swapaxes(1, 2)
-    return Weighed(logits, np.tanh(units[:, :, d:first_hidden]), hidden)
+    _, d, hidden = evidence.second_layer.shape
+    if kept is not None and kept.shape != (n, hidden):
+        raise ValueError(f"Dropout must have the shape {n, hidden}, not {kept.shape}.")
+    first_layer = weights.reshape(-1, width).astype(features.dtype, copy=False)
+    units = features.dot(first_layer.T).reshape(n, members, rows)
+    logits, context = np.empty((members, n, d)), np.empty((members, n, rows - d - hidden))
+    kept = _ALL_KEPT if kept is None else kept
+    compiled(finish_network)(units, evidence.second_layer, kept, logits, context)
+    return Weighed(logits, context, units[:, :, rows - hidden :])

@@ -1,7 +1,7 @@
 """A belief for each person, from their frames."""
 
-import math
 from dataclasses import dataclass
+from math import log2
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Tracker:
             (frame.stamp_ns - episode.start_ns) / SECOND,
             probabilities,
             trace.coherence.item(),
-            -sum([p * math.log2(p) for p in probabilities if p > 0]),
+            -sum([p * log2(p) for p in probabilities if p > 0]),
             missing,
             False,
             frame.position if is_placed else None,

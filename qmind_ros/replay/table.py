@@ -1,10 +1,11 @@
 """A replay as a table, with a row for each frame."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from qmind_ros.belief.estimate import Estimate
 from qmind_ros.files import atomic_write
@@ -14,7 +15,7 @@ from qmind_ros.sensing.frames import SECOND
 
 COLUMNS = ("stamp", "person", "episode", "coherence", "action")
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_OTHER_SEPARATORS = frozenset(";\t\r")  # spreadsheets in some countries split at the semicolon
+_OTHER_SEPARATORS = re.compile("[;\t\r]")  # spreadsheets in some countries split at the semicolon
 
 
 @contextmanager
@@ -39,13 +40,12 @@ def csv_sink(path: Path, model: Model) -> Iterator[Sink]:
 class CsvWriter:
     """Rows whose cells stay whole, whichever separator a spreadsheet expects."""
 
-    def __init__(self, file: Any) -> None:
+    def __init__(self, file: TextIO) -> None:
         self._plain = csv.writer(file, lineterminator="\n")
         self._quoted = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
 
     def write(self, cells: list[str]) -> None:
-        is_plain = _OTHER_SEPARATORS.isdisjoint("".join(cells))
-        (self._plain if is_plain else self._quoted).writerow(cells)
+        (self._quoted if _OTHER_SEPARATORS.search("".join(cells)) else self._plain).writerow(cells)
 
 
 def as_text(name: str) -> str:

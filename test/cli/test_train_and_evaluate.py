@@ -156,7 +156,7 @@ def test_names_from_the_users_files_stay_text(here, qmind):
 
 @pytest.mark.parametrize(
     ("modules", "absent"),
-    [("cli.train cli.evaluate", "numba matplotlib"), ("training.job cli.replay", "matplotlib")],
+    [("cli.train cli.evaluate", "numba matplotlib"), ("training.trainer cli.replay", "matplotlib")],
 )
 def test_heavy_libraries_wait_until_they_are_needed(modules, absent):
     imports = "; ".join(f"import qmind_ros.{module}" for module in modules.split())

@@ -11,7 +11,7 @@ from qmind_ros.cli.main import main
 from qmind_ros.decision.answers import HsmAnswers
 from qmind_ros.hsm.fitting import Likelihood
 from qmind_ros.hsm.poll import read_poll
-from qmind_ros.hsm.sequences import Sequences
+from qmind_ros.hsm.sequences import AnswerSequences
 from qmind_ros.hsm.structure import smallest_structure
 
 SIZES = (2, 3, 4)
@@ -58,7 +58,7 @@ def test_projectors_are_complete_of_their_ranks_and_commute_only_if_compatible(s
 @given(st.integers(0, 1000))
 def test_a_sequence_has_the_squared_length_of_the_projected_state(seed):
     state, projectors = random_model(seed)
-    sequences = Sequences([((2, 3), (0, 1), (1, 0))], SIZES, lapses=False)
+    sequences = AnswerSequences([((2, 3), (0, 1), (1, 0))], SIZES, lapses=False)
     found = sequences.probabilities(state[None, None], projectors[None], np.zeros(1))
     plain = np.linalg.norm(projectors[2] @ projectors[1] @ projectors[8] @ state) ** 2
     assert found.item() == pytest.approx(plain)
@@ -68,7 +68,7 @@ def test_a_sequence_has_the_squared_length_of_the_projected_state(seed):
 def test_the_fitter_and_the_robot_agree_on_lapses(seed, lapse):
     state, projectors = random_model(seed)
     histories = [((2, c), (0, a), (1, 0)) for c, a in product(range(4), range(2))]
-    sequences = Sequences(histories, SIZES, lapses=True)
+    sequences = AnswerSequences(histories, SIZES, lapses=True)
     found = sequences.probabilities(state[None, None], projectors[None], np.array([lapse]))
     person = HsmAnswers(np.array([0, 2, 5, 9]), state[None], projectors, lapse)
     stepwise = [

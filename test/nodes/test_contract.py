@@ -81,7 +81,8 @@ def test_a_restarted_decision_node_says_that_nothing_stands_and_repeats_nothing(
     committed.decision_node.stop(signal.SIGKILL)
     committed.start("decision_node")
     ros.wait_for(lambda: not committed.standing)
-    committed.reports.wait_for("decisions", "Listening", lambda: committed.send(y=1))
+    clock = committed.clock
+    committed.reports.wait_for("decisions", "Listening", lambda: clock.set(committed.seconds))
     for _ in range(20):
         committed.step(y=1)
     assert (committed.standing, len(committed.commitments)) == ([], 1)

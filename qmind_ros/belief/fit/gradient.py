@@ -58,8 +58,8 @@ def _through_filter(
         new_filters(dynamics),
         dynamics.exponents[0],
         dynamics.readout[0],
-        weighed.logits[0].astype(float, copy=False),
-        weighed.context[0].astype(float, copy=False),
+        weighed.logits[0],
+        weighed.context[0],
         batch.labels,
         batch.weights,
         batch.bounds,
@@ -86,7 +86,7 @@ def _through_network(
     context_bar: np.ndarray,
 ) -> NetworkEvidence:
     assert weighed.hidden is not None
-    hidden, logits_bar = weighed.hidden[0], logits_bar.astype(features.dtype, copy=False)
+    hidden, logits_bar = weighed.hidden[:, 0], logits_bar.astype(features.dtype, copy=False)
     hidden_bar = logits_bar @ network.second_layer[0].astype(features.dtype, copy=False)
     hidden_bar *= hidden > 0
     if kept is not None:

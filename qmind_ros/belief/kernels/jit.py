@@ -30,13 +30,9 @@ def kernel(function: Callable[..., Any], any_order: bool = False) -> Callable[..
     return _njit(function, fastmath=fastmath, forceinline=True, no_cpython_wrapper=True)
 
 
-def compiled(function: Any, dimension: int = 0) -> Callable[..., Any]:
-    """`function` as Python calls it. Each dimension has its own cache file, so none can race."""
-    return _dispatcher(function, dimension)  # a cache would tell (f) from (f, 0), and load f twice
-
-
 @functools.cache
-def _dispatcher(function: Any, dimension: int) -> Callable[..., Any]:
+def compiled(function: Any, dimension: int | None = None) -> Callable[..., Any]:
+    """`function` as Python calls it. Each dimension has its own cache file, so none can race."""
     copy = FunctionType(function.__code__, function.__globals__)
     copy.__qualname__ = f"{function.__name__}_{dimension}_{_SOURCES:08x}"
     try:

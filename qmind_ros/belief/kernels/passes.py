@@ -9,9 +9,9 @@ import numpy as np
 
 from qmind_ros.belief.kernels.adjoint import reverse_probability, reverse_update
 from qmind_ros.belief.kernels.jit import kernel
-from qmind_ros.belief.kernels.linear import find_context, find_logits
 from qmind_ros.belief.kernels.matrices import assign
 from qmind_ros.belief.kernels.update import l1_coherence, probability, restart, restrict, update
+from qmind_ros.belief.kernels.weighing import find_context, find_logits
 
 LEAST_PROBABILITY = 1e-150  # in the loss alone, which keeps its gradient finite
 

@@ -1,4 +1,4 @@
-"""Linear evidence. It is a kernel so that `COBRA` can take a whole frame in one call."""
+"""The evidence of each frame. As numpy, a single frame would take a dozen slow calls."""
 
 import functools
 import math
@@ -8,7 +8,7 @@ import numpy as np
 from qmind_ros.belief.kernels.jit import kernel
 
 
-def weigh_frames(
+def weigh_linearly(
     weights: np.ndarray,  # (members, d, F)
     beta: float,
     features: np.ndarray,  # (n, F)
@@ -19,6 +19,25 @@ def weigh_frames(
         for t in range(len(features)):
             find_logits(weights[member], features[t], logits[member, t])
             find_context(beta, features[t], context[member, t])
+
+
+def finish_network(
+    units: np.ndarray,  # (n, members, d + signals + hidden): the hidden ones are activated in place
+    second_layer: np.ndarray,  # (members, d, hidden)
+    kept: np.ndarray,  # (n or 0, hidden)
+    logits: np.ndarray,  # (members, n, d), written
+    context: np.ndarray,  # (members, n, signals), written
+) -> None:
+    d, signals = logits.shape[2], context.shape[2]
+    for t in range(len(units)):
+        for member in range(len(second_layer)):
+            own = units[t, member]
+            hidden = own[d + signals :]
+            for k in range(len(hidden)):
+                hidden[k] = max(hidden[k], 0) * (kept[t, k] if len(kept) else 1)
+            for z in range(d):
+                logits[member, t, z] = own[z] + _dot(hidden, second_layer[member, z])
+            find_context(1.0, own[d:], context[member, t])
 
 
 @kernel
