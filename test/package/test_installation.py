@@ -81,3 +81,9 @@ def test_no_test_module_skips_while_it_is_imported():
     """With Jazzy's launch_testing plugin, one that does leaves pytest with no tests at all."""
     for file in (SOURCE / "test").rglob("*.py"):
         assert not re.search(r"^\S.*pytest\.(importorskip|skip)\(", file.read_text(), re.M), file
+
+
+def test_no_two_test_modules_share_a_name():
+    """That plugin also imports each by its bare name, and stops at a second one."""
+    names = [file.name for file in (SOURCE / "test").rglob("test_*.py")]
+    assert len(names) == len(set(names))
