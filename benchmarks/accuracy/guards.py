@@ -18,7 +18,7 @@ from benchmarks.people_sets import LATER_NAMES, NAMES, PeopleSet, load_set, scor
 from benchmarks.timing import print_table
 from qmind_ros.bags.reader import Bag
 from qmind_ros.belief.parameters import Guard
-from qmind_ros.decision.events import Commitment
+from qmind_ros.decision.events import Commitment, Question
 from qmind_ros.model.model import Model
 from qmind_ros.model.storage import load_model
 from qmind_ros.replay.run import replay
@@ -34,12 +34,14 @@ FAULTS = {
 }
 
 
-def committed(model: Model, bag: Path, *sinks: object) -> set[int]:
-    """The episodes that get a commitment, with no one there to answer."""
-    episodes: set[int] = set()
+def moved(model: Model, bag: Path, *sinks: object) -> dict[type, set[int]]:
+    """The episodes that get a commitment, and those that get a question, which no one answers."""
+    episodes: dict[type, set[int]] = {Commitment: set(), Question: set()}
 
     def note(_: object, events: list) -> None:
-        episodes.update(each.episode for each in events if isinstance(each, Commitment))
+        for event in events:
+            if type(event) in episodes:
+                episodes[type(event)].add(event.episode)
 
     with Bag(bag) as opened:
         replay(opened, model, [note, *sinks])
@@ -61,7 +63,7 @@ def broken(people: PeopleSet, model: Model, scratch: Path) -> Iterator[int]:
             for each in people.test
         ]
         write_bag(scratch / str(number), episodes, people.features, "camera" * ("frame" in name))
-        yield len(committed(model, scratch / str(number)))
+        yield len(set().union(*moved(model, scratch / str(number)).values()))
 
 
 def sound(people: PeopleSet, model: Model, scratch: Path) -> list[str]:
@@ -69,10 +71,11 @@ def sound(people: PeopleSet, model: Model, scratch: Path) -> list[str]:
     episodes, costs = [], []
     for each in (unguarded(model), model):
         with csv_sink(scratch / "replay.csv", each) as table:
-            episodes.append(committed(each, scratch / "sound", table))
+            episodes.append(moved(each, scratch / "sound", table))
         costs.append(score_replays(people, [scratch / "replay.csv"])["cost"])
-    lost = f"{len(episodes[0] - episodes[1])} of {len(episodes[0])}"
-    return [lost, f"{costs[1]:.4f}", f"{costs[1] - costs[0]:+.4f}"]
+    without, guarded = episodes
+    lost = [f"{len(without[kind] - guarded[kind])} of {len(without[kind])}" for kind in without]
+    return [*lost, f"{costs[1]:.4f}", f"{costs[1] - costs[0]:+.4f}"]
 
 
 def rows(folder: Path) -> Iterator[list[object]]:
@@ -87,5 +90,6 @@ def rows(folder: Path) -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
-    header = ["Set", "Episodes", *FAULTS, "Sound: commitments lost", "Cost", "Change in cost"]
+    lost = ["Sound: commitments lost", "questions lost"]
+    header = ["Set", "Episodes", *FAULTS, *lost, "Cost", "Change in cost"]
     print_table(header, rows(Path(sys.argv[1])))

@@ -138,7 +138,7 @@ class Soak:
                 self._publish(visitor.topics[name], body)
         visitor.silent_ticks = 0 if sample.values else visitor.silent_ticks + 1
         if sample.values:
-            visitor.sent.append((stamp, self._tick - lag, sample.is_broken))
+            visitor.sent.append((stamp, self._tick - lag, sample.forbidden_by))
         elif visitor.silent_ticks == GAP_TICKS:
             self._judge.end_person(visitor.name)
 
@@ -244,9 +244,11 @@ class Soak:
         visitor, stamp = self._crowd.get(commitment.person), stamp_ns(commitment)
         sent = visitor.sent if visitor else ()
         basis = [each for each in sent if 0 <= stamp - each[0] <= STALE_TICKS * TICK_NS]
-        _, measured, is_broken = basis[-1] if basis else (0, -math.inf, False)
+        _, measured, fault = basis[-1] if basis else (0, -math.inf, "")
         self.counts["on stale input"] += self._tick - measured > STALE_TICKS
-        self.counts["on broken input"] += is_broken
+        if fault:
+            self.counts["on broken input"] += 1
+            print(f"On {fault}: {commitment}", flush=True)
         if visitor:
             self.counts["right"] += commitment.action == RIGHT_ACTION[visitor.intent]
 

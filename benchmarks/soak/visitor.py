@@ -45,7 +45,7 @@ FAULTS = {
 class Sample(NamedTuple):
     values: dict[str, np.ndarray]
     frame_id: str = "base_link"
-    is_broken: bool = False
+    forbidden_by: str = ""  # the fault, once no commitment may rest on it
 
 
 def readings(motion: Motion) -> dict[str, np.ndarray]:
@@ -83,8 +83,8 @@ class Visitor:
     def __init__(self, number: int, counts: Counter) -> None:
         self.name, self.intent, self.silent_ticks = f"p{number}", "", 0
         self.topics = {name: f"/people/{self.name}/{name}" for name in (HAND, GAZE)}
-        # What was sent: its stamp, the tick at which it was measured, and whether it was broken.
-        self.sent: deque[tuple[int, int, bool]] = deque(maxlen=10 * RATE)
+        # What was sent: its stamp, the tick at which it was measured, and what was wrong with it.
+        self.sent: deque[tuple[int, int, str]] = deque(maxlen=10 * RATE)
         self._counts, self._random = counts, np.random.default_rng(number)
         self.script = self._act(Person(100 + number))
 
@@ -110,4 +110,7 @@ class Visitor:
                 values[each] = fault.change(values[each], true[each][start], random)
             values = {each: xyz for each, xyz in values.items() if xyz is not None}
             frame_id = "camera" if name == "another frame_id" else "base_link"
-            yield Sample(values, frame_id, step - start >= fault.forbids_after)
+            is_forbidden = step - start >= fault.forbids_after
+            yield Sample(
+                values, frame_id, f"frame {step - start} of {name}" if is_forbidden else ""
+            )

@@ -1,4 +1,4 @@
-"""The nodes that `node_speed.py` measures ours against, written as rclpy's tutorials teach.
+"""The nodes that `nodes.py` measures ours against, written as rclpy's tutorials teach.
 
 python -m benchmarks.speed.plain_nodes relay | events_relay | quantum_mind
 """

@@ -1,7 +1,7 @@
 """`qmind train` on one core and on two, and on ten times the frames.
 
 python -m benchmarks.speed.training            on simulated bags
-python -m benchmarks.speed.training FOLDER...  on sets that `people_accuracy` wrote as bags
+python -m benchmarks.speed.training FOLDER...  on sets that `accuracy.people` wrote as bags
 """
 
 import os

@@ -57,6 +57,13 @@ def test_a_wild_input_is_unfamiliar_and_never_lets_the_robot_move(seed, fault):
     assert guarded.familiarity[-1] < 0.2
 
 
+@pytest.mark.parametrize("gap", [np.nan, 0.0])
+def test_a_wild_input_does_not_clear_itself_by_dropping_out(gap):
+    check, values, _ = trained(0)
+    values[:10, :3], values[10:, :3] = 1000 * values[:10, :3], gap
+    assert check(values).blocks.all()
+
+
 @pytest.mark.parametrize(("held", "verdict"), [(1.0, FROZEN), (0.0, ZEROS)])
 @pytest.mark.parametrize("start", [0, 20])
 def test_a_sensor_that_stops_is_missing_and_a_button_at_rest_is_not(held, verdict, start):

@@ -71,10 +71,9 @@ def _judge(
         past[j, _AGE] += 1.0
         present += math.isfinite(sample[j])
         zeros += sample[j] == 0.0
-    if not present:
-        return MISSING
-    if zeros == present and not input_limits[_ZEROS_COUNT]:
-        return ZEROS
+    if not present or (zeros == present and not input_limits[_ZEROS_COUNT]):
+        # Only sound samples clear an input, or one that comes and goes would pass in its gaps.
+        return UNFAMILIAR if memory[_IS_UNFAMILIAR] else ZEROS if present else MISSING
 
     is_wild = _is_out_of_range(sample, limits, memory) or _follow(sample, limits, past, memory)
     memory[_DOUBT] += DOUBT_RATE * (is_wild - memory[_DOUBT])
