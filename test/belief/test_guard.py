@@ -76,6 +76,13 @@ def test_a_sensor_that_stops_is_missing_and_a_button_at_rest_is_not(held, verdic
     assert (guarded.blocks | np.isnan(guarded.values[:, 0]))[start + 1 :].all()
 
 
+def test_a_sensor_that_comes_back_frozen_holds_the_robot_back():
+    check, values, _ = trained(0)
+    values[20:25, :3], values[25:30, :3], values[30:, :3] = values[19, :3], np.nan, values[30, :3]
+    guarded = check(values)
+    assert (guarded.blocks | np.isnan(guarded.values[:, 0]))[20:].all()
+
+
 def test_one_frozen_value_is_missing_and_the_others_count():
     check, values, _ = trained(0)
     values[:, 1] = 1.0

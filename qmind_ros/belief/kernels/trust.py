@@ -83,6 +83,8 @@ def _judge(
         return UNFAMILIAR if memory[_IS_UNFAMILIAR] else WILD
 
     usual_hold = input_limits[_INPUT_HOLD]
+    # A frozen sensor that is heard anew gives one good sample, which must not settle anything.
+    memory[_SOUND_FRAMES] = 0.0 if memory[_HELD] > usual_hold else memory[_SOUND_FRAMES] + 1.0
     if memory[_HELD] > max(FREEZE_MARGIN * usual_hold, least_hold):
         return FROZEN
     verdict = TRUSTED
@@ -90,9 +92,7 @@ def _judge(
         is_frozen = past[j, _AGE] > max(FREEZE_MARGIN * limits[j, _VALUE_HOLD], least_hold)
         if is_frozen and math.isfinite(sample[j]):
             sample[j], memory[_CULPRIT], verdict = math.nan, j, PARTLY_FROZEN
-    memory[_SOUND_FRAMES] += 1.0
-    # A sensor that froze before the episode gives one good sample, which must not settle anything.
-    is_alive = usual_hold == math.inf or (memory[_HAS_MOVED] > 0 and memory[_HELD] <= usual_hold)
+    is_alive = usual_hold == math.inf or memory[_HAS_MOVED] > 0
     return verdict if is_alive and memory[_SOUND_FRAMES] >= PROVING_FRAMES else SETTLING
 
 
