@@ -24,4 +24,7 @@ float64 familiarity           # the share of recent samples that looked as in tr
 bool interrupted              # the episode ended because the belief node stopped or changed its model
 uint64 run_id                 # as in Heartbeat; 0 if the publisher sends none
 string model_id               # as in Heartbeat; empty is taken for the decision node's own model
-geometry_msgs/Pose[] target_poses   # where each of `intents` is; empty if they are not places
+
+# With targets, `intents` is the ids that are present, and then `none`.
+geometry_msgs/Pose[] target_poses   # of each id, in the header's frame; `none` has no pose
+string arrived                # the target at which the episode ended, if the task has `arrive`

@@ -16,5 +16,5 @@ float64 expected_cost
 string reason
 
 uint64 id                     # unique, across restarts too; a retraction repeats it
-string target                 # the thing that the action is for; empty if intents are not places
-geometry_msgs/PoseStamped target_pose
+string target                 # the id of the target that the action is for, if the task has targets
+geometry_msgs/PoseStamped target_pose   # on `active`, it follows the target

@@ -13,7 +13,7 @@ std_msgs/Header header        # the frame's stamp
 string person
 uint32 episode
 
-string action                 # the one of least expected cost, which may be `ask`
+string action                 # the one of least expected cost, which may be `ask`; `wait` while `none` leads
 string[] actions
 float64[] expected_costs      # in the order of `actions`
 string[] intents

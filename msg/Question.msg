@@ -19,4 +19,4 @@ float64 timeout               # seconds from opening until answers are ignored
 
 string state                  # one of the constants above; put it to the person only when `open`
 string answer                 # the option that was accepted, or the words that were not understood
-geometry_msgs/Pose[] option_poses   # where each of `options` is; empty if they are not places
+geometry_msgs/Pose[] option_poses   # with targets: of each option but the last, `none`, in the header's frame

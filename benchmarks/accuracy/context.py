@@ -11,6 +11,7 @@ from quantum_mind.belief import GaussianBayesFilter
 from benchmarks.accuracy.context_task import FEATURES, FRAMES, INTENTS, ContextTask, decision_cost
 from benchmarks.timing import print_table
 from qmind_ros import COBRA
+from qmind_ros.belief.inference import trace_episodes
 from qmind_ros.belief.parameters import LIMITS
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.options import TrainOptions
@@ -29,7 +30,7 @@ def trainer_beliefs(x: np.ndarray, y: np.ndarray, test: np.ndarray, seed: int) -
     data = Dataset.of("abc", RATE, [0] * FEATURES, list(x), labels, [0] * len(x))
     with open_workers(options, None) as workers:
         ensemble = select(data, COSTS, options, workers).ensemble
-    return np.array([trace.probs for trace in ensemble.trace(list(test))])
+    return np.array([trace.probs for trace in trace_episodes(ensemble, list(test))])
 
 
 def costs(task: ContextTask, size: int, seed: int) -> dict[str, float]:

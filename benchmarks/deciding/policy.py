@@ -33,7 +33,7 @@ def rival_costs(spec: DecisionSpec, episodes: list[HeldOut], frames: int) -> lis
     On stopping, or at the episode's last frame, a rival acts or asks by the policy's own planner.
     """
     planner, by_threshold, by_frame = Planner(spec, stated_answers(spec)), [], []
-    for elapsed, beliefs, labels, _ in episodes:
+    for elapsed, beliefs, labels, *_ in episodes:
         costs = planner.regrets(beliefs, spec.asking.most_asks)[:, labels[0]]
         costs += spec.delay_cost * elapsed
         reached = np.searchsorted(np.maximum.accumulate(beliefs.max(axis=1)), THRESHOLDS)

@@ -27,7 +27,7 @@ LONGEST_LAG_NS = 10**9
 def read_dialogues(source: BagLike, task: "Task", recording: Recording) -> list[Dialogue]:
     """One dialogue for each labelled intent that was asked about. Adds to `recording.warnings`."""
     questions = task.decision.questions
-    if not questions:
+    if not questions or task.sensing.targets:
         return []
     places = {
         (question.name, folded(option)): (index, place)

@@ -155,5 +155,8 @@ def _refuse_conflicts(rows: list[Row], intervals: list[Interval], intents: Seque
                         "Shorten one of them, or say which `person` each is for."
                     )
         for owner in (each.person, None):
-            ends = furthest.setdefault(owner, {})
+            # With targets, each row may have an intent of its own, so those that are over go.
+            ends = furthest[owner] = {
+                k: v for k, v in furthest.get(owner, {}).items() if v[0] > each.start_ns
+            }
             ends[each.intent] = max(ends.get(each.intent, (0, 0)), (each.end_ns, row.line))

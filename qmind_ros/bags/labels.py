@@ -13,7 +13,6 @@ from qmind_ros.sensing.frames import SECOND
 from qmind_ros.spelling import folded
 
 UNLABELLED = -1
-MOST_NAMED_INTENTS = 256
 FOREVER_NS = 2**63 - 1
 
 
@@ -40,10 +39,6 @@ def distinct_intents(names: Iterable[str]) -> list[str]:
     for name in names:
         if name:
             first.setdefault(_plain(name), name)
-        if len(first) > MOST_NAMED_INTENTS:
-            raise QmindError(
-                f"The labels name more than {MOST_NAMED_INTENTS} intents. Check the intent column."
-            )
     return list(first.values())
 
 

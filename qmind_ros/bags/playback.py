@@ -5,12 +5,12 @@ from typing import Any
 
 from qmind_ros.bags.reader import Bag, Message
 from qmind_ros.errors import QmindError, suggest
-from qmind_ros.sensing.framer import Framer
 from qmind_ros.sensing.frames import SECOND, Frame, FrameEvent
-from qmind_ros.sensing.layout import TF_TOPICS, Layout
+from qmind_ros.sensing.layout import ANY_TYPE, TF_TOPICS, TF_TYPE, Layout
 from qmind_ros.sensing.names import absolute, person_in
 from qmind_ros.sensing.source import InputHealth
 from qmind_ros.sensing.spec import InputSpec, SensingSpec
+from qmind_ros.sensing.targets.framer import TargetFramer, make_framer
 
 LABEL_TYPE = "qmind_ros/msg/Label"
 EPISODE_END_TYPE = "qmind_ros/msg/EpisodeEnd"
@@ -63,6 +63,11 @@ def no_topic(bag: Bag, spec: InputSpec) -> str:
     return f"there is no topic {wanted}. {suggest(wanted, bag.topics)}"
 
 
+def _list_input(sensing: SensingSpec) -> InputSpec:
+    assert sensing.targets
+    return InputSpec("targets", sensing.targets.topic)
+
+
 class Playback:
     """Iterate for a bag's frames and episode ends. The other attributes are whole after that."""
 
@@ -73,16 +78,20 @@ class Playback:
         self.warnings: list[str] = []
         self._bag, self._sensing = bag, sensing
         self._namespace = namespace_of(bag, sensing)
-        self._framer = Framer(sensing, layout, self._namespace)
+        self._framer = make_framer(sensing, layout, self._namespace)
         self._topics: set[str] = set()
         for spec, own in zip(sensing.inputs, layout.inputs, strict=True):
             for name in topics_of_input(bag, spec, self._namespace):
-                if bag.topics[name].count and (kind := bag.topics[name].type) != own.message_type:
+                kind = bag.topics[name].type
+                if bag.topics[name].count and own.message_type not in (kind, ANY_TYPE):
                     raise QmindError(
                         f"{bag.path}: {name} is a {kind}, but the input '{spec.name}' is read "
                         f"from a {own.message_type}. Use bags in which it has that type."
                     )
                 self._topics.add(name)
+        if sensing.targets:
+            self._topics |= {t for t in topics_of_type(bag, TF_TYPE) if absolute(t) in TF_TOPICS}
+            self._topics |= {*topics_of_input(bag, _list_input(sensing), self._namespace)}
 
     def __iter__(self) -> Iterator[FrameEvent]:
         return self.play(lambda *_: None, ())
@@ -130,6 +139,20 @@ class Playback:
                     f"input '{spec.name}': {health.late:,} of {health.messages:,} messages came "
                     "after their frame. Raise `max_delay` to wait for them."
                 )
+        if isinstance(self._framer, TargetFramer):
+            problems += self._problems_of_targets(self._framer)
         if not has_frames:
             raise QmindError(f"{bag.path} gives no frames: " + " ".join(problems + bag.warnings))
         self.warnings = [*bag.warnings, *(f"{bag.path}: {problem}" for problem in problems)]
+
+    def _problems_of_targets(self, framer: TargetFramer) -> list[str]:
+        spec = _list_input(self._sensing)
+        if spec.topic and not any(
+            self._bag.topics[name].count
+            for name in topics_of_input(self._bag, spec, self._namespace)
+        ):
+            return [f"it has no targets: {no_topic(self._bag, spec)}"]
+        if not framer.has_had_targets and not framer.faults:
+            return ["no frame has a target. Check `targets` in the task."]
+        faults = framer.faults.items()
+        return [f"in {count:,} frames targets are missing: {cause}." for cause, count in faults]

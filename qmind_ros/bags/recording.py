@@ -4,7 +4,7 @@ import dataclasses
 import math
 import struct
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +20,9 @@ from qmind_ros.bags.labels import (
 from qmind_ros.bags.playback import Playback
 from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.source import BagLike, as_source
-from qmind_ros.sensing.frames import SECOND, Frame, FrameEvent
+from qmind_ros.bags.target_labels import settle_labels, target_ids
+from qmind_ros.belief.estimate import Targets
+from qmind_ros.sensing.frames import SECOND, EpisodeEnd, Frame, FrameEvent
 from qmind_ros.sensing.layout import Layout
 from qmind_ros.sensing.source import InputHealth
 
@@ -36,9 +38,11 @@ class Episode:
     number: int
     stamps_ns: np.ndarray  # (T,) int64
     values: np.ndarray  # (T, m), NaN where missing
-    labels: np.ndarray  # (T,) int64, UNLABELLED or an index into the task's intents
+    labels: np.ndarray  # (T,) int64, UNLABELLED or an index into its recording's `names`
     positions: np.ndarray  # (T, 3), NaN where not known
     position_frame: str = ""
+    targets: Sequence[Targets] = ()  # at each frame, in a task that has them
+    arrived: str = ""
 
     @property
     def elapsed(self) -> np.ndarray:
@@ -53,6 +57,7 @@ class Recording:
     warnings: list[str]
     health: list[InputHealth] = field(default_factory=list)
     start_ns: int = 0  # when the bag began, on the clock of its frames
+    names: tuple[str, ...] = ()  # the intents, or the ids of the targets that were meant
 
 
 def read_recording(
@@ -64,23 +69,36 @@ def read_recording(
     with Bag(source) as bag:
         playback = Playback(bag, task.sensing, layout)
         episodes = _collect(playback, len(layout.feature_names))
-    warnings = playback.warnings
+    warnings, names = playback.warnings, task.intents
     if sum(len(each.stamps_ns) == 1 for each in episodes) > max(1, len(episodes) / 2):
         warnings.append(f"{bag.path}: most episodes have one frame. Raise `episode_gap` or `rate`.")
     if labelled:
         labels, people = BagLabels(bag, playback.label_messages), {e.person for e in episodes}
         times = _times(bag, playback.clock_offset_ns, episodes, layout.rate)
-        timeline = LabelTimeline(labels.intervals(task.intents, times, people))
+        names = task.intents or tuple(filter(None, dict.fromkeys(labels.names)))
+        timeline = LabelTimeline(labels.intervals(names, times, people))
         warnings += labels.warnings
         for episode in episodes:
             episode.labels[:] = timeline.paint(episode.person, episode.stamps_ns)
+        if task.sensing.targets:
+            ids = target_ids(bag.path, names, episodes)
+            names, more = settle_labels(bag.path, episodes, ids, task.sensing.moving_columns)
+            warnings += more
         if all((episode.labels == UNLABELLED).all() for episode in episodes):
-            warnings.append(why_unlabelled(bag.path))
+            warnings.append(why_unlabelled(bag.path, task))
     start_ns = bag.start_ns + playback.clock_offset_ns
-    return Recording(bag.path, episodes, warnings, playback.health, start_ns)
+    return Recording(bag.path, episodes, warnings, playback.health, start_ns, names)
 
 
-def why_unlabelled(path: Path) -> str:
+def why_unlabelled(path: Path, task: "Task") -> str:
+    if task.sensing.targets:
+        arrive = (
+            "raise `arrive`, as no one came that near" if task.sensing.arrive else "set `arrive`"
+        )
+        return (
+            f"{path} has no labelled frames. Write {label_path(path)} with the columns "
+            f"start,end,intent and a target's id in each row, or {arrive}."
+        )
     return (
         f"{path} has no labelled frames. Write {label_path(path)} with the columns "
         f"start,end,intent, or give one intent for all of it: {path}=INTENT."
@@ -93,23 +111,29 @@ def _collect(events: Iterable[FrameEvent], width: int) -> list[Episode]:
     row = np.dtype([("stamp", np.int64), ("position", float, (3,)), ("values", float, (width,))])
     packed: dict[int, bytearray] = defaultdict(bytearray)
     frame_ids: dict[int, str] = {}
+    targets: dict[int, list[Targets]] = defaultdict(list)
     episodes = []
     for event in events:
         if type(event) is Frame:
-            stamp_ns, _, number, values, _, position, frame_id, _ = event
+            stamp_ns, _, number, values, _, position, frame_id, _, present = event
             packed[number] += pack(stamp_ns, *(position or _NO_POSITION), *values)
             if frame_id:
                 frame_ids[number] = frame_id
-        else:
+            if present:
+                targets[number].append(present)
+        elif isinstance(event, EpisodeEnd):
             rows = np.frombuffer(packed.pop(event.episode), row)
-            episodes.append(_episode(event, rows, frame_ids.pop(event.episode, "")))
+            frame_id = frame_ids.pop(event.episode, "")
+            episodes.append(_episode(event, rows, frame_id, targets.pop(event.episode, [])))
     return sorted(episodes, key=lambda episode: episode.number)
 
 
-def _episode(end: FrameEvent, rows: np.ndarray, frame_id: str) -> Episode:
+def _episode(end: EpisodeEnd, rows: np.ndarray, frame_id: str, targets: list[Targets]) -> Episode:
     stamps, values, positions = (rows[name].copy() for name in ("stamp", "values", "position"))
     labels = np.full(len(rows), UNLABELLED, np.int64)
-    return Episode(end.person, end.episode, stamps, values, labels, positions, frame_id)
+    return Episode(
+        end.person, end.episode, stamps, values, labels, positions, frame_id, targets, end.arrived
+    )
 
 
 def _times(bag: Bag, offset_ns: int, episodes: list[Episode], rate: float) -> BagTimes:

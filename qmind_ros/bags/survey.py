@@ -17,7 +17,8 @@ from qmind_ros.sensing.framer import stamp_of
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.sensing.layout import MOST_FEATURES, TF_TYPE, InputLayout, Layout
 from qmind_ros.sensing.names import absolute, frame_names
-from qmind_ros.sensing.spec import DELAYS, RATES, InputSpec, SensingSpec
+from qmind_ros.sensing.spec import DELAYS, RATES, USUAL_MAX_DELAY, InputSpec, SensingSpec
+from qmind_ros.sensing.targets.cues import resolve_cue
 from qmind_ros.sensing.tf import TfSampler
 
 if TYPE_CHECKING:
@@ -26,8 +27,7 @@ if TYPE_CHECKING:
 # Each input is read in each bag until both of these are reached.
 SURVEYED_MESSAGES = 500
 SURVEYED_SECONDS = 5
-MOST_MEASURED_RATE = 100.0
-USUAL_MAX_DELAY = 0.25
+MOST_MEASURED_RATE, MOST_CUE_RATE = 100.0, 30.0
 MOST_FRAME_IDS = 16  # with more, the field is being used for something else
 _KEPT_BYTES = 8 * 2**20  # of one input's messages, which may be images
 
@@ -51,7 +51,8 @@ def survey_layout(paths: Sequence[BagLike], task: "Task") -> Layout:
     leading = [
         own.period for spec, own in zip(sensing.inputs, inputs, strict=True) if sensing.leads(spec)
     ]
-    rate = sensing.rate or _round_rate(1 / min(leading))
+    most_rate = MOST_CUE_RATE if sensing.targets else MOST_MEASURED_RATE
+    rate = sensing.rate or _round_rate(min(1 / min(leading), most_rate))
     delay = round(USUAL_MAX_DELAY + _latency_spread(surveys), 2)
     return Layout(rate, delay if sensing.max_delay is None else sensing.max_delay, inputs)
 
@@ -75,7 +76,7 @@ def _period(steps: list[float], episode_gap: float) -> float:
 
 
 def _round_rate(rate: float) -> float:
-    rate = min(max(rate, RATES[0]), MOST_MEASURED_RATE)
+    rate = max(rate, RATES[0])
     return float(round(rate)) if abs(rate - round(rate)) < 0.005 * rate else float(f"{rate:.3g}")
 
 
@@ -146,7 +147,7 @@ class _InputSurvey:
         used = [s for joints, s in self._steps.items() if not own.joints or joints & {*own.joints}]
         periods = [_period(steps, episode_gap) for steps in used or [[]]]
         own = dataclasses.replace(own, period=min(periods), slowest_period=max(periods))
-        return dataclasses.replace(own, frame_ids=self._frame_ids())
+        return own if self.spec.cue else dataclasses.replace(own, frame_ids=self._frame_ids())
 
     def _frame_ids(self) -> tuple[str, ...]:
         """An id such as 1 may stand in a shared frame's name by chance, so both forms are kept."""
@@ -157,6 +158,8 @@ class _InputSurvey:
 
     def _resolve(self) -> InputLayout:
         spec = self.spec
+        if spec.cue:
+            return resolve_cue(spec, self._messages)
         return resolve_tf(spec) if spec.tf else resolve_topic(spec, self._type, self._messages)
 
     def _resolves(self) -> bool:

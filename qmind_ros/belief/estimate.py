@@ -3,6 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+
+class Targets(NamedTuple):
+    """Those that are present at one frame."""
+
+    ids: tuple[str, ...]
+    poses: np.ndarray  # (n, 7): x y z, then the quaternion x y z w
+    frame: str
+    fault: str = ""  # why some or all are missing
+
 
 class Estimate(NamedTuple):
     stamp_ns: int
@@ -21,3 +32,5 @@ class Estimate(NamedTuple):
     input_faults: tuple[str, ...] = ()  # "NAME: cause", for each input that is not trusted
     familiarity: float = 1.0
     interrupted: bool = False  # the episode was ended by the belief node, not by the person
+    targets: Targets | None = None  # if so, the probabilities are theirs, and then that of `none`
+    arrived: str = ""  # the target at which the episode ended

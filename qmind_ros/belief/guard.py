@@ -15,7 +15,7 @@ from qmind_ros.belief.kernels.trust import (
     WILD,
     ZEROS,
 )
-from qmind_ros.belief.parameters import Encoder, Guard
+from qmind_ros.belief.parameters import Guard
 from qmind_ros.belief.sequences import as_rows
 
 FREEZE_SECONDS = 0.25  # the least for which a sensor must hold still to be called frozen
@@ -49,14 +49,14 @@ def describe(verdict: int, culprit: str) -> str:
 class RunningGuard:
     """A guard's memory of one episode, which each call carries on."""
 
-    def __init__(self, guard: Guard, encoder: Encoder) -> None:
-        self._width, self._inputs = len(encoder.input_of_value), encoder.inputs
+    def __init__(self, guard: Guard, input_of_value: np.ndarray, rate: float) -> None:
+        self._width, self._inputs = len(input_of_value), len(guard.input_hold)
         self._check = compiled(trust.check_frames)
         self._arguments = (
             np.column_stack([*guard.value_bounds, guard.value_step, guard.value_hold]),
             np.column_stack([guard.input_hold, guard.input_zeros]),
-            np.searchsorted(encoder.input_of_value, np.arange(self._inputs + 1)),
-            FREEZE_SECONDS * encoder.rate,
+            np.searchsorted(input_of_value, np.arange(self._inputs + 1)),
+            FREEZE_SECONDS * rate,
             np.zeros((self._width, 2)),
             np.zeros((self._inputs, trust.INPUT_MEMORY)),
         )

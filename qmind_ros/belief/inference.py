@@ -28,7 +28,7 @@ class Inference:
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
-        self._guard = RunningGuard(ensemble.guard, ensemble.encoder)
+        self._guard = _start_guard(ensemble)
         self._encoder = RunningEncoder(ensemble.encoder)
         self._filter = RunningFilter(ensemble.dynamics)
         forgets = bool(ensemble.dynamics.tempering.any())
@@ -83,7 +83,11 @@ def trace_episodes(ensemble: Ensemble, episodes: Sequence[np.ndarray]) -> list[T
 
 def guard_episode(ensemble: Ensemble, values: np.ndarray) -> Guarded:
     fresh = first_frames(bounds_of([len(values)]))
-    return RunningGuard(ensemble.guard, ensemble.encoder).advance(values, fresh)
+    return _start_guard(ensemble).advance(values, fresh)
+
+
+def _start_guard(ensemble: Ensemble) -> RunningGuard:
+    return RunningGuard(ensemble.guard, ensemble.encoder.input_of_value, ensemble.encoder.rate)
 
 
 def join_traces(traces: Sequence[Trace]) -> Trace:

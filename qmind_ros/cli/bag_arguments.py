@@ -7,10 +7,10 @@ from qmind_ros.bags.source import BagSource
 from qmind_ros.errors import QmindError
 
 
-def add_bag_arguments(parser: argparse.ArgumentParser, several: bool = True) -> None:
+def add_bag_arguments(parser: argparse.ArgumentParser, count: str | int = "+") -> None:
     parser.add_argument(
         "bags",
-        nargs="+" if several else 1,
+        nargs=count,
         metavar="BAG[=INTENT]",
         help="a bag's folder, or a .mcap, .db3 or ROS 1 .bag file; =INTENT labels all of it",
     )

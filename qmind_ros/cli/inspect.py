@@ -18,14 +18,14 @@ from qmind_ros.bags.summary import labelled_seconds, summarise_topics
 from qmind_ros.bags.survey import survey_layout
 from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_source
 from qmind_ros.errors import QmindError
-from qmind_ros.model.task import Task, read_task
+from qmind_ros.model.task import MOST_INTENTS, Task, read_task
 from qmind_ros.sensing.frames import SECOND
 
 _Findings = dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_bag_arguments(parser, several=False)
+    add_bag_arguments(parser, count=1)
     parser.add_argument("--task", type=Path, help="also check the bag against this task file")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -92,15 +92,15 @@ def _check(source: BagSource, task: Task, report: _Findings) -> None:
             for index, (own, health) in enumerate(zip(layout.inputs, recording.health, strict=True))
         },
     }
-    frames = np.bincount(labels[labels != UNLABELLED], minlength=len(task.intents))
+    frames = np.bincount(labels[labels != UNLABELLED], minlength=len(recording.names))
     seconds = np.round(frames / layout.rate, 3).tolist()
-    report["labelled_seconds"] = dict(zip(task.intents, seconds, strict=True))
+    report["labelled_seconds"] = dict(zip(recording.names, seconds, strict=True))
     report["warnings"] += recording.warnings
-    absent = [intent for intent, count in zip(task.intents, frames, strict=True) if not count]
+    absent = [intent for intent, count in zip(recording.names, frames, strict=True) if not count]
     if not frames.any():
-        report["problems"].append(problem := why_unlabelled(source.path))
+        report["problems"].append(problem := why_unlabelled(source.path, task))
         report["warnings"].remove(problem)
-    elif absent:
+    elif absent and not task.sensing.targets:
         report["warnings"].append(
             f"No frame here is labelled {', '.join(absent)}. Training needs other bags for that."
         )
@@ -137,7 +137,13 @@ def _show(report: _Findings) -> None:
         ]
         say(_table(("input", "from", "features", "Hz", "missing"), rows))
     if labelled := report["labelled_seconds"]:
-        say(_table(("intent", "labelled"), [(k, f"{v:,.1f} s") for k, v in labelled.items()]))
+        say(
+            _table(
+                ("intent", "labelled"),
+                [(k, f"{v:,.1f} s") for k, v in labelled.items()][:MOST_INTENTS],
+            )
+        )
+        notes += [f"the labels name {len(labelled):,} in all"] * (len(labelled) > MOST_INTENTS)
     elif not report["problems"]:
         notes.append("the bag has no labels")
     for title, style, lines in (

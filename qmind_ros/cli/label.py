@@ -29,8 +29,14 @@ def _intents(arguments: argparse.Namespace) -> list[str]:
             "Give the intents in one way: `qmind label give take`, or `qmind label --task FILE`."
         )
     if arguments.task:
+        from qmind_ros.belief.targets.parameters import NONE
         from qmind_ros.model.task import read_task
 
-        return list(read_task(arguments.task).intents)
+        task = read_task(arguments.task)
+        if (targets := task.sensing.targets) and not targets.places:
+            raise QmindError(
+                "The task does not list its targets. Name their ids: `qmind label 3 5 none`."
+            )
+        return [*dict(targets.places), NONE] if targets else list(task.intents)
     names = (name.strip() for word in arguments.intents for name in word.split(","))
     return list(dict.fromkeys(filter(None, names)))

@@ -15,7 +15,7 @@ from qmind_ros.replay.table import csv_sink
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_bag_arguments(parser, several=False)
+    add_bag_arguments(parser, count=1)
     parser.add_argument("--model", type=Path, required=True, help="a file from `qmind train`")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each frame")
     parser.add_argument(

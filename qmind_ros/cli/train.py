@@ -7,11 +7,11 @@ from qmind_ros.bags.outputs import check_output
 from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_sources
 from qmind_ros.cli.progress import printable, progress_bar, show_notes
 from qmind_ros.model.task import read_task
-from qmind_ros.training.options import VARIANTS, TrainOptions
+from qmind_ros.training.options import TARGET_VARIANTS, VARIANTS, TrainOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_bag_arguments(parser)
+    add_bag_arguments(parser, count="*")
     parser.add_argument("--task", type=Path, required=True, help="the task file")
     parser.add_argument(
         "--out", type=Path, required=True, metavar="MODEL", help="the model file to write (.npz)"
@@ -25,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--variant",
         metavar="NAME",
-        help=f"train this one and compare none: {', '.join(VARIANTS)}",
+        help=f"train this one and compare none: {', '.join(VARIANTS)}; "
+        f"with targets {', '.join(TARGET_VARIANTS)}",
     )
     parser.add_argument(
         "--no-forgetting", action="store_true", help="keep all evidence for the whole episode"
@@ -37,7 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    task, sources = read_task(arguments.task), bag_sources(arguments)
+    task = read_task(arguments.task)
+    sources = bag_sources(arguments) if arguments.bags else []
     for path in filter(None, (arguments.out, arguments.report)):
         check_output(path, in_use=[arguments.task])
     options = TrainOptions(
@@ -53,4 +55,5 @@ def run(arguments: argparse.Namespace) -> None:
 
         result = run_training(sources, task, arguments.out, options, progress, arguments.report)
     show_notes(result.notes)
-    print(printable(f"{result.summary}\nWrote {result.model_path} and {result.report_path}."))
+    written = " and ".join(str(path) for path in (result.model_path, result.report_path) if path)
+    print(printable(f"{result.summary}\nWrote {written}."))

@@ -1,10 +1,11 @@
 """The robot's one open question: its id, its timeout, and which answer counts."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from qmind_ros.decision.events import NOT_UNDERSTOOD, OPEN, Answer, Question
+from qmind_ros.decision.events import NOT_UNDERSTOOD, OPEN, Answer, Place, Question
 from qmind_ros.decision.spec import QuestionSpec
-from qmind_ros.decision.understanding import Synonyms, meant_option
+from qmind_ros.decision.understanding import Synonyms, meant_option, synonyms_for
 
 _MOST_LETTERS = 200  # of an answer
 
@@ -23,12 +24,26 @@ class OpenQuestion:
         return self.question is not None and self.question.person == person
 
     def open(
-        self, spec: QuestionSpec, person: str, episode: int, timeout: float, now_ns: int
+        self,
+        spec: QuestionSpec,
+        person: str,
+        episode: int,
+        timeout: float,
+        now_ns: int,
+        places: Sequence[Place] = (),
     ) -> Question:
         # Ids follow the clock, so an answer meant for a node that has since restarted fits none.
         self._last_id = max(self._last_id + 1, now_ns // 1_000_000)
         self.question = Question(
-            now_ns, self._last_id, person, episode, spec.name, spec.text, spec.options, timeout
+            now_ns,
+            self._last_id,
+            person,
+            episode,
+            spec.name,
+            spec.text,
+            spec.options,
+            timeout,
+            option_poses=places,
         )
         return self.question
 
@@ -48,7 +63,7 @@ class OpenQuestion:
             self.ignored["late, repeated or not the open question's id"] += 1
         elif answer.person not in ("", question.person):
             self.ignored["from someone who was not asked"] += 1
-        elif option := meant_option(said, question.options, self._synonyms):
+        elif option := meant_option(said, question.options, synonyms_for(question, self._synonyms)):
             self.answer = option
         else:
             self.ignored["not one of the options"] += 1

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -28,14 +29,14 @@ from qmind_ros.decision.events import (
     Decision,
     Event,
     Outcome,
+    Place,
 )
 from qmind_ros.decision.fit.stopping import for_costs
 from qmind_ros.decision.ledger import Ledger
 from qmind_ros.decision.policy import Policy
 from qmind_ros.decision.rules import AWAIT_ANSWER, GIVE_UP, Move, Prospect, Round, Rules
-from qmind_ros.decision.spec import DecisionSpec, with_costs
+from qmind_ros.decision.spec import DecisionSpec, QuestionSpec, with_costs
 from qmind_ros.errors import QmindError
-from qmind_ros.spelling import as_known
 
 # Past this, the person who was heard from longest ago is forgotten.
 MOST_PEOPLE = 1024
@@ -50,14 +51,14 @@ _OTHERS_TURN = Move(WATCHING, "would ask, but someone else is being asked")
 _IN_COOLDOWN = Move(WATCHING, "would ask, but has only just asked")
 _HOLD = Move(COMMITTED, "the commitment stands")
 _SERVED = Move(WATCHING, "this intent may have had its action already: waiting for another")
-_TURNED = Move(WATCHING, "the evidence now clearly favours another action")
+_TURNED = Move(WATCHING, "the evidence now clearly favours another action", retracts=True)
 _SILENT = "beliefs have stopped: the inputs are silent, or the belief node is down"
 _BELIEF_NODE_GONE = "the belief node has stopped, or changed its model"
 _CLOSED = "the decision node has stopped, or changed its model"
 
 
 @dataclass(slots=True)
-class _PersonState:
+class PersonState:
     """Where the robot stands with one person in one episode."""
 
     estimate: Estimate  # the newest
@@ -73,11 +74,16 @@ class _PersonState:
         self.round = Round(self.estimate.elapsed, self.estimate.elapsed)
 
 
-class Decider:
+State = TypeVar("State", bound=PersonState)
+
+
+class Decider(Generic[State]):
     """The policy at work. Only a fresh belief can bring a commitment, never an answer or a timer.
 
     `inputs` names the task's inputs, so that a frame that lacks them all is known to be stale.
     """
+
+    _new_state: Any = PersonState
 
     def __init__(
         self,
@@ -93,7 +99,7 @@ class Decider:
         self._input_count = len(inputs) or math.inf
         self._stale_ns = round((spec.stale_after or max(1.0, 3 * policy.pace.period)) * 1e9)
         self._lost_ns = self._stale_ns + episode_gap * 1e9  # by then an end is overdue
-        self._people: dict[str, _PersonState] = {}
+        self._people: dict[str, State] = {}
         self._asking = OpenQuestion(spec.asking.synonyms)
         self._ticked_ns = 0
         self._adopt(spec, policy)
@@ -115,15 +121,14 @@ class Decider:
 
     def on_estimate(self, estimate: Estimate, now_ns: int, may_ask: bool = True) -> list[Event]:
         """The events that this belief brings. The last is always its Decision."""
-        spec, person, belief = self.spec, estimate.person, self._read(estimate)
+        spec, person, intents = self.spec, estimate.person, self._intents(estimate)
+        _check_probabilities(estimate.probabilities, len(intents))
         state, events = self._meet(estimate, now_ns)
+        events += self._notice(state, now_ns)
         obstacle = self._obstacle(estimate, now_ns)
         has_answered = not (obstacle or estimate.settling) and self._has_answered(person)
         events += self._take_answer(state, now_ns) if has_answered else self._time_out(now_ns)
-        probabilities = estimate.probabilities
-        if (likelihood := state.round.likelihood) is not None:
-            belief = belief * likelihood / belief.dot(likelihood)
-            probabilities = belief.tolist()
+        probabilities, belief = self._believe(state)
         expected = self._weights.dot(belief).tolist()
         costs, risks = expected[: len(spec.actions)], expected[len(spec.actions) :]
         now = Prospect(belief, risks.index(min(risks)), min(risks))
@@ -137,20 +142,21 @@ class Decider:
         events += self._carry_out(move, state, belief, now_ns)
 
         commitment, question = self.ledger.standing.get(person), self._asking.question
-        state.decision = Decision(
+        decision = Decision(
             estimate.stamp_ns,
             person,
             estimate.episode,
             spec.actions[costs.index(min(costs))],
             spec.actions,
             costs,
-            spec.intents,
+            intents,
             probabilities,
             move.state,
             move.reason,
             commitment.action if commitment else "",
             question.text if question and question.person == person else "",
         )
+        state.decision = self._tell(decision)
         return [*events, state.decision]
 
     def on_answer(self, answer: Answer, now_ns: int) -> list[Event]:
@@ -162,14 +168,14 @@ class Decider:
     def on_outcome(self, outcome: Outcome, now_ns: int) -> list[Event]:
         """Close the commitment that the robot reports on. Count a report that fits none."""
         spec, commitment = self.spec, self.ledger.latest(outcome.person, outcome.episode)
-        intent = as_known(outcome.intent, spec.intents)
-        if intent and intent not in spec.intents:
+        column = spec.column_of(outcome.intent, commitment.target if commitment else "")
+        if outcome.intent and column is None:
             self.ignored_outcomes["their intent is not in the task"] += 1
         elif commitment is None or commitment.action not in spec.acts:
             self.ignored_outcomes["that person and episode have no commitment"] += 1
         else:
             regrets = spec.regrets[spec.acts.index(commitment.action)]
-            wrong = outcome.wrong or (intent and regrets[spec.intents.index(intent)] > 0)
+            wrong = outcome.wrong or (outcome.intent and regrets[column] > 0)
             return self.ledger.report(commitment, WRONG if wrong else CONFIRMED, now_ns)
         return []
 
@@ -203,16 +209,27 @@ class Decider:
         self.spec, self.policy, self._rules = spec, policy, Rules(spec, policy)
         self._weights = np.vstack([spec.costs, spec.regrets])
 
-    def _read(self, estimate: Estimate) -> np.ndarray:
-        probabilities, count = estimate.probabilities, len(self.spec.intents)
-        if len(probabilities) != count or not 0.99 < sum(probabilities) < 1.01:
-            raise QmindError(
-                f"A belief must be {count} probabilities that sum to 1. "
-                "Give the belief node and the decision node the same model."
-            )
-        return np.asarray(probabilities)
+    def _intents(self, estimate: Estimate) -> tuple[str, ...]:
+        return self.spec.intents
 
-    def _meet(self, estimate: Estimate, now_ns: int) -> tuple[_PersonState, list[Event]]:
+    def _notice(self, state: State, now_ns: int) -> list[Event]:
+        """What follows from a belief even if it may not move the robot."""
+        return []
+
+    def _believe(self, state: State) -> tuple[Sequence[float], np.ndarray]:
+        """The belief after the person's answers: as it is published, and as the rules take it."""
+        probabilities = state.estimate.probabilities
+        belief = np.asarray(probabilities)
+        if (likelihood := state.round.likelihood) is None:
+            return probabilities, belief
+        belief = belief * likelihood / belief.dot(likelihood)
+        return belief.tolist(), belief
+
+    def _tell(self, decision: Decision) -> Decision:
+        """A decision as it is published."""
+        return decision
+
+    def _meet(self, estimate: Estimate, now_ns: int) -> tuple[State, list[Event]]:
         """The state of this person in this episode, after any other of theirs has been ended."""
         state, events = self._people.get(estimate.person), []
         if state and not _continues(state.estimate, estimate):
@@ -222,18 +239,19 @@ class Decider:
                 oldest = min(self._people, key=lambda person: self._people[person].heard_ns)
                 events += self._part_from(oldest, INTERRUPTED, _SILENT, now_ns)
             late = estimate.elapsed * 1e9 > self._stale_ns
-            state = self._people[estimate.person] = _PersonState(estimate, joined_late=late)
+            state = self._people[estimate.person] = self._new_state(estimate, joined_late=late)
         state.estimate, state.heard_ns = estimate, now_ns
-        if self.policy.pace.streams and self._has_run_its_course(state):
+        if self._has_run_its_course(state):
             state.begin_round()
         return state, events
 
-    def _has_run_its_course(self, state: _PersonState) -> bool:
+    def _has_run_its_course(self, state: State) -> bool:
         """In a stream, old answers must not bind the person's next intent."""
         so_far, estimate = state.round, state.estimate
         is_spent = so_far.asks >= max(self.spec.asking.most_asks, 1)
         return (
-            estimate.elapsed - so_far.talked_at > self.policy.pace.typical
+            self.policy.pace.streams
+            and estimate.elapsed - so_far.talked_at > self.policy.pace.typical
             and (state.taken is not None or so_far.gave_up or is_spent)
             and not self._asking.is_for(estimate.person)
         )
@@ -252,7 +270,7 @@ class Decider:
             return _NO_INPUT
         return None
 
-    def _despite(self, obstacle: Move, state: _PersonState) -> Move:
+    def _despite(self, obstacle: Move, state: State) -> Move:
         """The fallback is for when the robot cannot tell, so unfamiliar input still brings it."""
         is_due = state.estimate.elapsed - state.round.began >= self.spec.deadline
         if obstacle.state == UNFAMILIAR and is_due and not (state.taken or state.joined_late):
@@ -260,7 +278,7 @@ class Decider:
         return obstacle
 
     def _choose(
-        self, state: _PersonState, now: Prospect, has_answered: bool, may_ask: bool, now_ns: int
+        self, state: State, now: Prospect, has_answered: bool, may_ask: bool, now_ns: int
     ) -> Move:
         estimate = state.estimate
         is_asked = self._asking.is_for(estimate.person)
@@ -280,7 +298,7 @@ class Decider:
             return _IN_COOLDOWN
         return move
 
-    def _reconsider(self, state: _PersonState, taken: Move, now: Prospect) -> Move:
+    def _reconsider(self, state: State, taken: Move, now: Prospect) -> Move:
         assert taken.act is not None
         elapsed = state.estimate.elapsed
         if not self._rules.outweighs(now, taken.act, taken.fallback):
@@ -291,20 +309,17 @@ class Decider:
                 return _TURNED
         return _HOLD if state.estimate.person in self.ledger.standing else _SERVED
 
-    def _carry_out(
-        self, move: Move, state: _PersonState, belief: np.ndarray, now_ns: int
-    ) -> list[Event]:
+    def _carry_out(self, move: Move, state: State, belief: np.ndarray, now_ns: int) -> list[Event]:
         estimate, person = state.estimate, state.estimate.person
         if move.question is not None:
             state.round = state.round._replace(asks=state.round.asks + 1)
-            question, timeout = self.spec.questions[move.question], self.spec.asking.timeout
-            return [self._asking.open(question, person, estimate.episode, timeout, now_ns)]
+            return [self._ask(state, self.spec.questions[move.question], belief, now_ns)]
         if move.act is not None:
-            state.taken, commitment = move, self._commitment(estimate, move, belief)
+            state.taken, commitment = move, self._commitment(state, move, belief)
             cancelled = self._close_question(person, CANCELLED, now_ns)
             return cancelled + self.ledger.commit(commitment, now_ns)
-        if move is _TURNED:
-            return self._retract(state, belief, now_ns)
+        if move.retracts:
+            return self._retract(state, move.reason, belief, now_ns)
         if move is _ENDED:
             how = INTERRUPTED if estimate.interrupted else EPISODE_ENDED
             return self._part_from(person, how, _BELIEF_NODE_GONE, now_ns)
@@ -314,8 +329,21 @@ class Decider:
             return self._close_question(person, CANCELLED, now_ns)
         return []
 
-    def _commitment(self, estimate: Estimate, move: Move, belief: np.ndarray) -> Commitment:
-        spec, act = self.spec, move.act
+    def _ask(
+        self,
+        state: State,
+        question: QuestionSpec,
+        belief: np.ndarray,
+        now_ns: int,
+        places: Sequence[Place] = (),
+    ) -> Event:
+        estimate, timeout = state.estimate, self.spec.asking.timeout
+        return self._asking.open(
+            question, estimate.person, estimate.episode, timeout, now_ns, places
+        )
+
+    def _commitment(self, state: State, move: Move, belief: np.ndarray) -> Commitment:
+        spec, estimate, act = self.spec, state.estimate, move.act
         assert act is not None
         return Commitment(
             estimate.stamp_ns,
@@ -330,14 +358,14 @@ class Decider:
             reason=move.reason,
         )
 
-    def _retract(self, state: _PersonState, belief: np.ndarray, now_ns: int) -> list[Event]:
+    def _retract(self, state: State, why: str, belief: np.ndarray, now_ns: int) -> list[Event]:
         taken, state.taken, state.opposed_since = state.taken, None, None
         standing = self.ledger.standing.get(state.estimate.person)
         if self.policy.pace.streams or not standing:
             state.begin_round()
         if not (standing and taken):
             return []
-        last_word = self._commitment(state.estimate, taken._replace(reason=_TURNED.reason), belief)
+        last_word = self._commitment(state, taken._replace(reason=why), belief)
         return self.ledger.end(last_word._replace(id=standing.id), RETRACTED, now_ns)
 
     def _interrupt(self, person: str, reason: str, now_ns: int) -> list[Event]:
@@ -360,7 +388,7 @@ class Decider:
     def _has_answered(self, person: str) -> bool:
         return bool(self._asking.answer) and self._asking.is_for(person)
 
-    def _take_answer(self, state: _PersonState, now_ns: int) -> list[Event]:
+    def _take_answer(self, state: State, now_ns: int) -> list[Event]:
         asked, answer, so_far = self._asking.question, self._asking.answer, state.round
         assert asked is not None
         question = [known.name for known in self.spec.questions].index(asked.name)
@@ -386,6 +414,14 @@ class Decider:
         state.round = state.round._replace(talked_at=state.estimate.elapsed)
         state.quiet_until_ns = now_ns + round(self.spec.asking.cooldown * 1e9)
         return [self._asking.close(how, now_ns, answer)]
+
+
+def _check_probabilities(probabilities: Sequence[float], count: int) -> None:
+    if len(probabilities) != count or not 0.99 < sum(probabilities) < 1.01:
+        raise QmindError(
+            f"A belief must be {count} probabilities that sum to 1. "
+            "Give the belief node and the decision node the same model."
+        )
 
 
 def _continues(before: Estimate, estimate: Estimate) -> bool:

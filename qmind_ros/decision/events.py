@@ -26,6 +26,16 @@ RETRACTED = "retracted"
 EPISODE_ENDED = "episode_ended"
 INTERRUPTED = "interrupted"
 
+Pose = tuple[float, ...]  # x y z, then the quaternion x y z w
+
+
+class Place(NamedTuple):
+    """Where a target is."""
+
+    stamp_ns: int = 0
+    frame: str = ""
+    pose: Pose = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+
 
 class Decision(NamedTuple):
     stamp_ns: int
@@ -55,6 +65,8 @@ class Commitment(NamedTuple):
     expected_cost: float = 0.0
     reason: str = ""
     id: int = 0
+    target: str = ""
+    target_pose: Place = Place()
 
 
 class EndedCommitment(NamedTuple):
@@ -81,6 +93,7 @@ class Question(NamedTuple):
     timeout: float
     state: str = OPEN
     answer: str = ""
+    option_poses: Sequence[Place] = ()
 
 
 class Answer(NamedTuple):

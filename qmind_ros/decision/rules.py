@@ -45,6 +45,7 @@ class Move(NamedTuple):
     act: int | None = None  # commit to this
     fallback: bool = False
     question: int | None = None  # ask this
+    retracts: bool = False
 
 
 _WATCH = Move(WATCHING, "watching on is expected to cost less than deciding now")

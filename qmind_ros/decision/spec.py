@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from qmind_ros.belief.targets.parameters import NONE
+from qmind_ros.decision.shortlist import LISTED, RANKS, WAIT
 from qmind_ros.errors import suggest
 from qmind_ros.settings import Setting, parse_settings
 from qmind_ros.spelling import as_known, folded
@@ -61,6 +63,7 @@ class DecisionSpec:
     fallback: str | None = None
     stale_after: float | None = None  # None leaves it to the trainer
     retract_after: float = 0.3
+    has_targets: bool = False  # if so, its intents are RANKS, and an action has a row for each
 
     @cached_property
     def acts(self) -> tuple[str, ...]:
@@ -70,7 +73,8 @@ class DecisionSpec:
     @cached_property
     def least_costs(self) -> np.ndarray:
         """(d,) what each intent costs a robot that knows it."""
-        return self._act_costs.min(axis=0)
+        least = self._act_costs.min(axis=0)
+        return np.full_like(least, least[0]) if self.has_targets else least
 
     @cached_property
     def regrets(self) -> np.ndarray:
@@ -94,6 +98,13 @@ class DecisionSpec:
                 row[:] = question.cost
         return prices
 
+    def column_of(self, intent: str, target: str = "") -> int | None:
+        """That of what a person meant, for a commitment to `target`; None if there is none."""
+        if self.has_targets:
+            return 0 if folded(intent) == folded(target) else len(RANKS) - 1
+        name = as_known(intent, self.intents)
+        return self.intents.index(name) if name in self.intents else None
+
     @property
     def _act_costs(self) -> np.ndarray:
         return self.costs[[name != ASK for name in self.actions]]
@@ -101,9 +112,12 @@ class DecisionSpec:
 
 def parse_decision(keys: Mapping[str, Setting], intents: Sequence[str]) -> DecisionSpec:
     """Read `actions`, and those of DECISION_KEYS that are among the task's top-level `keys`."""
-    intents = tuple(intents)
-    rows = _parse_actions(keys["actions"], intents)
+    has_targets = "targets" in keys
+    intents = RANKS if has_targets else tuple(intents)
+    rows = _parse_actions(keys["actions"], intents, has_targets)
     acts = [name for name in rows if name != ASK]
+    if has_targets and not any(np.ptp(rows[name]) for name in acts):
+        keys["actions"].refuse("add an action for a target, like `assist: {right: 0, wrong: 1}`.")
     if not acts:
         keys["actions"].refuse("there is no action to commit to. Add one besides `ask`.")
     ranges = {
@@ -117,15 +131,31 @@ def parse_decision(keys: Mapping[str, Setting], intents: Sequence[str]) -> Decis
     if "fallback" in keys:
         given["fallback"] = _one_of(keys["fallback"], acts, "an action to commit to")
     if "questions" in keys:
+        if has_targets:
+            keys["questions"].refuse(
+                "with targets, the `ask` row makes the questions. Remove this."
+            )
         given["questions"] = _parse_questions(keys["questions"], intents, ASK in rows)
     elif ASK in rows:
-        everyone = np.eye(len(intents), dtype=bool)
-        given["questions"] = (QuestionSpec(ASK, "Which of these do you mean?", intents, everyone),)
+        given["questions"] = (_which_target() if has_targets else _which_intent(intents),)
     if "asking" in keys:
         if "questions" not in given:
             keys["asking"].refuse("there is nothing to ask. Add an `ask` action, or `questions`.")
-        given["asking"] = _parse_asking(keys["asking"], given["questions"])
-    return DecisionSpec(intents, tuple(rows), np.array(list(rows.values())), **given)
+        given["asking"] = _parse_asking(keys["asking"], None if has_targets else given["questions"])
+    actions = tuple(name for name, block in rows.items() for _ in block)
+    costs = np.concatenate(list(rows.values()))
+    return DecisionSpec(intents, actions, costs, has_targets=has_targets, **given)
+
+
+def _which_intent(intents: tuple[str, ...]) -> QuestionSpec:
+    everyone = np.eye(len(intents), dtype=bool)
+    return QuestionSpec(ASK, "Which of these do you mean?", intents, everyone)
+
+
+def _which_target() -> QuestionSpec:
+    meant_by = np.eye(LISTED + 1, len(RANKS), dtype=bool)
+    meant_by[-1, -1] = True
+    return QuestionSpec(ASK, "Which of these do you want?", (*RANKS[:LISTED], NONE), meant_by)
 
 
 def with_costs(spec: DecisionSpec, text: str) -> DecisionSpec:
@@ -139,11 +169,17 @@ def with_costs(spec: DecisionSpec, text: str) -> DecisionSpec:
     for key, setting in parse_settings(text, "costs").entries().items():
         name = as_known(_action_name(key), spec.actions)
         if name in spec.actions:
-            costs[spec.actions.index(name)] = _parse_row(setting, spec.intents)
+            own = np.array(spec.actions) == name
+            block = _parse_block(name, setting, spec.intents, spec.has_targets)
+            if spec.has_targets and len(block) != own.sum():
+                setting.refuse("give it one number, or `right` and `wrong`, as the task does.")
+            costs[own] = block
         elif name == "delay_cost":
             delay_cost = setting.number(0, MOST_COST)
         else:
-            setting.refuse(f"no such action. {suggest(name, [*spec.actions, 'delay_cost'])}")
+            setting.refuse(
+                f"no such action. {suggest(name, [*dict.fromkeys(spec.actions), 'delay_cost'])}"
+            )
     return replace(spec, costs=costs, delay_cost=delay_cost)
 
 
@@ -157,14 +193,36 @@ def _one_of(setting: Setting, known: Sequence[str], what: str) -> str:
     return name
 
 
-def _parse_actions(setting: Setting, intents: tuple[str, ...]) -> dict[str, list[float]]:
+def _parse_actions(
+    setting: Setting, intents: tuple[str, ...], has_targets: bool
+) -> dict[str, np.ndarray]:
     entries = setting.entries()
     if len(entries) > MOST_ACTIONS:
         setting.refuse(f"a task may have at most {MOST_ACTIONS} actions. Merge some.")
-    rows = {_action_name(name): _parse_row(row, intents) for name, row in entries.items()}
+    rows = {
+        _action_name(name): _parse_block(name, row, intents, has_targets)
+        for name, row in entries.items()
+    }
     if len(rows) < len(entries):
         setting.refuse("`ask` is given twice. Remove one.")
     return rows
+
+
+def _parse_block(
+    name: str, setting: Setting, intents: tuple[str, ...], has_targets: bool
+) -> np.ndarray:
+    """An action's rows: one, or one for each of the likeliest targets."""
+    if not has_targets:
+        return np.array([_parse_row(setting, intents)])
+    if name == WAIT:
+        setting.refuse(f"`{WAIT}` is what the robot does while no target is wanted. Rename this.")
+    if not setting.is_mapping or _action_name(name) == ASK:
+        return np.full((1, len(RANKS)), setting.number(-MOST_COST, MOST_COST))
+    keys = setting.keys(required=("right", "wrong"))
+    right, wrong = (keys[key].number(-MOST_COST, MOST_COST) for key in ("right", "wrong"))
+    if wrong <= right:
+        setting.refuse("the wrong target must cost more than the right one.")
+    return np.where(np.eye(LISTED, len(RANKS)), right, wrong)
 
 
 def _parse_row(setting: Setting, intents: tuple[str, ...]) -> list[float]:
@@ -181,7 +239,7 @@ def _parse_row(setting: Setting, intents: tuple[str, ...]) -> list[float]:
     return [cells[name].number(-MOST_COST, MOST_COST) for name in intents]
 
 
-def _parse_asking(setting: Setting, questions: Sequence[QuestionSpec]) -> Asking:
+def _parse_asking(setting: Setting, questions: Sequence[QuestionSpec] | None) -> Asking:
     keys = setting.keys(optional=("timeout", "cooldown", "most_asks", "accuracy", "synonyms"))
     ranges = {"timeout": (0.01, MOST_SECONDS), "cooldown": (0, MOST_SECONDS), "accuracy": (0.5, 1)}
     given: dict = {key: keys[key].number(*ranges[key]) for key in ranges if key in keys}
@@ -193,8 +251,10 @@ def _parse_asking(setting: Setting, questions: Sequence[QuestionSpec]) -> Asking
 
 
 def _parse_synonyms(
-    setting: Setting, questions: Sequence[QuestionSpec]
+    setting: Setting, questions: Sequence[QuestionSpec] | None
 ) -> dict[str, tuple[str, ...]]:
+    if questions is None:  # the targets are not known yet
+        return {name: words.names() for name, words in setting.entries().items()}
     options = list(dict.fromkeys(option for each in questions for option in each.options))
     synonyms = {}
     for name, words in setting.entries().items():

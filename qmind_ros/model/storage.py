@@ -3,10 +3,12 @@
 import hashlib
 import io
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
+from qmind_ros.belief.targets.parameters import TargetNetwork
 from qmind_ros.errors import QmindError
 from qmind_ros.files import write_together
 from qmind_ros.model.archive import Arrays, read_arrays, require
@@ -14,6 +16,7 @@ from qmind_ros.model.ensemble_arrays import ensemble_from_arrays, ensemble_to_ar
 from qmind_ros.model.migration import from_format_1
 from qmind_ros.model.model import Model
 from qmind_ros.model.policy_arrays import policy_from_arrays, policy_to_arrays
+from qmind_ros.model.target_arrays import network_from_arrays, network_kinds
 from qmind_ros.model.task import MOST_TASK_BYTES, parse_task
 from qmind_ros.sensing.layout import Layout
 
@@ -26,12 +29,16 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def model_bytes(model: Model) -> bytes:
+    if isinstance(model.ensemble, TargetNetwork):
+        kinds, arrays = network_kinds(model.ensemble), asdict(model.ensemble)
+    else:
+        kinds, arrays = part_kinds(model.ensemble), ensemble_to_arrays(model.ensemble)
     description = {
         "task": model.task.text,
         "intents": model.task.intents,
         "feature_names": model.layout.feature_names,
         "layout": model.layout.to_json(),
-        "parts": part_kinds(model.ensemble),
+        "parts": kinds,
         "training": model.training,
     }
     np.savez(
@@ -39,7 +46,7 @@ def model_bytes(model: Model) -> bytes:
         format_version=FORMAT_VERSION,
         description=json.dumps(description).encode(),
         fingerprints=model.fingerprints,
-        **ensemble_to_arrays(model.ensemble),
+        **arrays,
         **policy_to_arrays(model.policy),
     )
     return content.getvalue()
@@ -74,10 +81,13 @@ def _read_model(arrays: Arrays) -> Model:
     task, layout = parse_task(text, "task"), Layout.from_json(description["layout"])
     inputs = tuple(each.name for each in task.sensing.inputs)
     require(layout.input_names == inputs, "its inputs are not those of its task")
+    kinds = description["parts"]
     return Model(
         task,
         layout,
-        ensemble_from_arrays(arrays, description["parts"], layout, len(task.intents)),
+        network_from_arrays(arrays, kinds, layout, task.sensing.cues)
+        if task.sensing.targets
+        else ensemble_from_arrays(arrays, kinds, layout, len(task.intents)),
         policy_from_arrays(arrays, task.decision),
         dict(description["training"]),
         arrays.take("fingerprints", (None,), 0, np.inf, np.uint64),

@@ -17,7 +17,7 @@ MOST_INTENTS = MOST_DIMENSIONS
 @dataclass(frozen=True)
 class Task:
     text: str  # as the user wrote it, which is what the model file stores
-    intents: tuple[str, ...]
+    intents: tuple[str, ...]  # none in a task with targets
     sensing: SensingSpec
     decision: DecisionSpec
 
@@ -28,10 +28,13 @@ def read_task(path: Path) -> Task:
 
 def parse_task(text: str, source: str) -> Task:
     """`source` names the text in errors."""
-    keys = parse_settings(text, source).keys(
-        required=("intents", "inputs", "actions"), optional=(*SENSING_KEYS, *DECISION_KEYS)
-    )
-    intents = _parse_intents(keys["intents"])
+    setting = parse_settings(text, source)
+    keys = setting.keys(("inputs", "actions"), ("intents", *SENSING_KEYS, *DECISION_KEYS))
+    if "intents" not in keys and "targets" not in keys:
+        setting.refuse("the key 'intents' is missing. Add it, or `targets`.")
+    if "intents" in keys and "targets" in keys:
+        keys["targets"].refuse("targets take the place of `intents`. Remove one of the two.")
+    intents = _parse_intents(keys["intents"]) if "intents" in keys else ()
     return Task(text, intents, parse_sensing(keys), parse_decision(keys, intents))
 
 

@@ -5,20 +5,25 @@ from math import log2
 
 import numpy as np
 
-from qmind_ros.belief.estimate import Estimate
-from qmind_ros.belief.guard import describe
+from qmind_ros.belief.estimate import Estimate, Targets
+from qmind_ros.belief.filter import Trace
+from qmind_ros.belief.guard import Guarded, describe
 from qmind_ros.belief.inference import Inference
 from qmind_ros.belief.kernels.trust import MISSING, SETTLING, UNFAMILIAR, WILD
+from qmind_ros.belief.targets.filter import TargetTrace
+from qmind_ros.belief.targets.parameters import TargetNetwork
 from qmind_ros.model.model import Model
+from qmind_ros.model.target_inference import TargetInference
 from qmind_ros.sensing.frames import SECOND, Frame, FrameEvent
 from qmind_ros.sensing.source import placing_input
+from qmind_ros.sensing.targets.scene import unjoined
 
 _FIRST, _LATER = np.ones(1, bool), np.zeros(1, bool)
 
 
 @dataclass(slots=True)
 class _RunningEpisode:
-    inference: Inference
+    inference: Inference | TargetInference
     start_ns: int
     last: Estimate | None = None
 
@@ -31,30 +36,37 @@ class Tracker:
         self._episodes: dict[int, _RunningEpisode] = {}
         self._faults: dict[str, str] = {}
         self._placing_input = placing_input(model.task.sensing, layout)
-        Inference(model.ensemble).advance(np.zeros((1, len(layout.feature_names))), _FIRST)
+        blank = [0.0] * len(layout.feature_names)
+        _advance(self._start(0), Frame(0, "", 0, blank, targets=Targets((), np.empty((0, 7)), "")))
 
     def update(self, event: FrameEvent) -> Estimate:
         if isinstance(event, Frame):
             return self._take(event)
         last = self._episodes.pop(event.episode).last
         assert last
-        return last._replace(episode_ended=True)
+        return last._replace(episode_ended=True, arrived=event.arrived)
 
     def take_faults(self) -> list[str]:
         """The latest fault of each input that has had one since the last call."""
         faults, self._faults = self._faults, {}
         return [*faults.values()]
 
+    def _start(self, stamp_ns: int) -> _RunningEpisode:
+        ensemble = self._model.ensemble
+        if isinstance(ensemble, TargetNetwork):
+            return _RunningEpisode(TargetInference(ensemble, self._model.layout), stamp_ns)
+        return _RunningEpisode(Inference(ensemble), stamp_ns)
+
     def _take(self, frame: Frame) -> Estimate:
         if (episode := self._episodes.get(frame.episode)) is None:
-            episode = _RunningEpisode(Inference(self._model.ensemble), frame.stamp_ns)
-            self._episodes[frame.episode] = episode
-        values = np.array([frame.values], float)
-        trace, guarded = episode.inference.advance(values, _LATER if episode.last else _FIRST)
-        probabilities, verdicts = trace.probs.tolist()[0], guarded.verdicts.tolist()[0]
-        missing, faults, unfamiliar = (), (), False
+            episode = self._episodes[frame.episode] = self._start(frame.stamp_ns)
+        trace, guarded = _advance(episode, frame)
+        probabilities, verdicts = trace.probs.ravel().tolist(), guarded.verdicts.tolist()[0]
+        missing, faults, unfamiliar = tuple[str, ...](), tuple[str, ...](), False
         if any(verdicts):
             missing, faults, unfamiliar = self._explain(frame, verdicts, guarded.culprits[0])
+        if frame.targets and frame.targets.fault:
+            faults += (f"targets: {frame.targets.fault}",)
         is_placed = self._placing_input not in missing
         episode.last = Estimate(
             frame.stamp_ns,
@@ -72,6 +84,7 @@ class Tracker:
             SETTLING in verdicts,
             faults,
             guarded.familiarity.item(),
+            targets=frame.targets,
         )
         return episode.last
 
@@ -82,10 +95,21 @@ class Tracker:
             if cause := describe(verdict, layout.feature_names[culprit]):
                 faults[name] = f"{name}: {cause}"
         for name, frame_id in frame.foreign_frames:
-            faults[name] = f"{name}: its frame_id is '{frame_id}', which training never saw"
+            cause = f"its frame_id is '{frame_id}', which training never saw"
+            faults[name] = (
+                f"{name}: {unjoined(frame_id, frame.targets.frame) if frame.targets else cause}"
+            )
         self._faults |= faults
         missing = [n for n, v in zip(layout.input_names, verdicts, strict=True) if v >= MISSING]
         # A lone wild sample is only missing data. A sensor that stays broken is named as the cause.
         stays_broken = bool(frame.foreign_frames) or max(verdicts) > WILD
         unfamiliar = UNFAMILIAR in verdicts or (stays_broken and len(missing) == len(verdicts))
         return tuple(missing), tuple(faults.values()), unfamiliar
+
+
+def _advance(episode: _RunningEpisode, frame: Frame) -> tuple[Trace | TargetTrace, Guarded]:
+    values = np.array([frame.values], float)
+    if isinstance(episode.inference, Inference):
+        return episode.inference.advance(values, _LATER if episode.last else _FIRST)
+    assert frame.targets
+    return episode.inference.advance(values, [frame.targets])

@@ -17,6 +17,7 @@ from qmind_ros.nodes.runtime import MESSAGES, advertise, run_node, wall_timer
 from qmind_ros.nodes.subscriptions import Listener
 from qmind_ros.sensing.framer import Framer
 from qmind_ros.sensing.frames import FrameEvent
+from qmind_ros.sensing.targets.framer import TargetFramer, make_framer
 
 OPTIONS = (*MODEL_OPTIONS, *INPUT_OPTIONS)
 HEARTBEAT_SECONDS = 0.2
@@ -40,13 +41,16 @@ class BeliefNode(ModelNode[Pipeline]):
         self.autostart()
 
     def make_engine(self, model: Model, changed: dict[str, Any]) -> Pipeline:
-        framer = Framer(model.task.sensing, model.layout, self.get_namespace())
+        framer = make_framer(model.task.sensing, model.layout, self.get_namespace())
         check_patterns(self, framer.topic_patterns)
         return Pipeline(framer, Tracker(model))
 
     def connect(self) -> None:
-        patterns = self.engine.framer.topic_patterns
-        self._inputs = Inputs(self, self.parameters, patterns, self._receive)
+        framer = self.engine.framer
+        list_topic = framer.list_topic if isinstance(framer, TargetFramer) else ""
+        self._inputs = Inputs(
+            self, self.parameters, framer.topic_patterns, self._receive, list_topic
+        )
         self._input_reports = InputReports(
             self.model.task.sensing, self.get_namespace(), self._inputs
         )
@@ -62,6 +66,8 @@ class BeliefNode(ModelNode[Pipeline]):
     def reports(self) -> Iterator[Report]:
         framer, tracker = self.engine
         yield from self._input_reports.describe(framer.health(self.now_ns()), len(framer.people))
+        if isinstance(framer, TargetFramer):
+            yield self._input_reports.describe_targets(framer)
         yield self._stopwatch.report()
         if faults := tracker.take_faults():
             yield Report("familiarity", WARN, f"Unlike training: {'; '.join(faults)}.")

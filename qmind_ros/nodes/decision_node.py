@@ -164,7 +164,7 @@ class DecisionNode(ModelNode[Decider]):
         limited = self.parameters["ask_only_for_goals"]
         may_ask = not limited or self._goals.is_waiting_for(belief.person)
         try:
-            if tuple(belief.intents) != self.model.task.intents:
+            if self.model.task.intents not in (tuple(belief.intents), ()):
                 intents = listed(belief.intents)
                 raise QmindError(f"They are over other intents ({intents}). {_SAME_MODEL}")
             self._publish(self.engine.on_estimate(read_estimate(belief), self.now_ns(), may_ask))

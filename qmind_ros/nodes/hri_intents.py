@@ -20,6 +20,8 @@ class IntentOutput:
         """The action is the intent's name. A retraction asks the robot to stop that activity."""
         kind, person = self._type, commitment.person or self._type.UNKNOWN_AGENT
         data = {"person_intent": commitment.intent, "episode": commitment.episode}
+        if commitment.target and not commitment.retracted:
+            data["object"] = commitment.target
         if commitment.retracted:
             data["object"] = commitment.action
         elif commitment.action != kind.PLACE_OBJECT:  # whose recipient is the support

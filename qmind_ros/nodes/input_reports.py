@@ -8,6 +8,7 @@ from qmind_ros.nodes.inputs import MOST_PERSON_TOPICS, Inputs
 from qmind_ros.sensing.names import absolute
 from qmind_ros.sensing.source import InputHealth
 from qmind_ros.sensing.spec import InputSpec, SensingSpec
+from qmind_ros.sensing.targets.framer import TargetFramer
 
 _DISCOVERY_SECONDS = 1.5  # DDS may need this long to find a publisher
 _SLOW_SHARE = 0.5  # of the rate in training
@@ -36,6 +37,15 @@ class InputReports:
             yield Report("people", ERROR, message, values)
         else:
             yield Report("people", OK, "Following everyone who is seen.", values)
+
+    def describe_targets(self, framer: TargetFramer) -> Report:
+        targets = framer.targets
+        values: dict[str, object] = {"targets": len(targets.ids), "frame": targets.frame}
+        if targets.fault and time.monotonic() >= self._patient_until:
+            cause = self._inputs.why_silent(framer.list_topic) if framer.list_topic else ""
+            message = f"Targets are missing: {targets.fault}. {cause}".strip()
+            return Report("targets", ERROR if cause else WARN, message, values)
+        return Report("targets", OK, f"{len(targets.ids)} are present.", values)
 
     def _verdict(self, spec: InputSpec, health: InputHealth, in_view: bool) -> tuple[bytes, str]:
         if health.silent:

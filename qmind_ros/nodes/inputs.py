@@ -15,10 +15,12 @@ from qmind_ros.nodes.decoding import decoder
 from qmind_ros.nodes.parameters import Option, Parameters
 from qmind_ros.nodes.runtime import message_class
 from qmind_ros.nodes.subscriptions import Listener
+from qmind_ros.sensing.layout import ANY_TYPE
 from qmind_ros.sensing.names import PERSON, person_in
 
 MOST_PERSON_TOPICS = 1024
 _STATIC_TF = "/tf_static"
+_LATCHED = DurabilityPolicy.TRANSIENT_LOCAL
 INPUT_OPTIONS = (
     Option(
         "input_reliability",
@@ -40,7 +42,10 @@ class _Subscribed:
 
 
 class Inputs:
-    """`patterns` gives each topic's message type, and `receive(topic, message)` takes them."""
+    """`patterns` gives each topic's message type, and `receive(topic, message)` takes them.
+
+    A topic of any type is subscribed to once a publisher has shown which it has.
+    """
 
     def __init__(
         self,
@@ -48,7 +53,9 @@ class Inputs:
         parameters: Parameters,
         patterns: dict[str, str],
         receive: Callable[[str, Any], None],
+        list_topic: str = "",
     ) -> None:
+        self._list_topic = list_topic
         self._node = node
         self._parameters = parameters
         self._patterns = patterns
@@ -56,8 +63,9 @@ class Inputs:
         self._topics: dict[str, _Subscribed] = {}
         self._next_search = 0.0
         self.turned_away = 0  # topics past MOST_PERSON_TOPICS at the last search
+        self._unreadable: dict[str, str] = {}  # why, by topic
         for pattern, type_name in patterns.items():
-            if PERSON not in pattern:
+            if PERSON not in pattern and type_name != ANY_TYPE:
                 self._subscribe(pattern, type_name, personal=False)
 
     def __len__(self) -> int:
@@ -69,6 +77,10 @@ class Inputs:
 
     def maintain(self) -> None:
         """Follow the graph. It may be called often, for it keeps to `discovery_rate`."""
+        for name in self._patterns:
+            if not (PERSON in name or name in self._topics or name in self._unreadable):
+                for info in self._publishers(name)[:1] if self._node.count_publishers(name) else ():
+                    self._subscribe(name, info.topic_type, personal=False)
         if time.monotonic() < self._next_search:
             return
         self._next_search = time.monotonic() + 1 / self._parameters["discovery_rate"]
@@ -82,11 +94,15 @@ class Inputs:
 
     def why_silent(self, pattern: str) -> str:
         """What the graph says of a topic that gives no messages; empty if nothing is amiss."""
-        wanted = self._patterns[pattern]
         names = self._advertised(pattern) if PERSON in pattern else [pattern]
         for name in names:
+            if name in self._unreadable:
+                return self._unreadable[name]
+            wanted = (
+                self._topics[name].type_name if name in self._topics else self._patterns[pattern]
+            )
             offered = {info.topic_type for info in self._publishers(name)}
-            if others := sorted(offered - {wanted}):
+            if wanted != ANY_TYPE and (others := sorted(offered - {wanted})):
                 return f"{name} has the type {listed(others)}, but the model needs {wanted}."
             if name in self._topics and self._has_unheard_publishers(self._topics[name]):
                 return f"The QoS of {name} does not suit. Set input_reliability to auto."
@@ -116,6 +132,7 @@ class Inputs:
             if name in self._topics:
                 continue
             wanted = next((t for p, t in self._patterns.items() if person_in(name, p)), None)
+            wanted = types[0] if wanted == ANY_TYPE else wanted
             if wanted in types and self._node.count_publishers(name):
                 if len(self._topics) >= MOST_PERSON_TOPICS:
                     self.turned_away += 1
@@ -137,12 +154,25 @@ class Inputs:
 
     def _is_too_strict(self, name: str, topic: _Subscribed) -> bool:
         used = topic.listener.subscription.qos_profile.reliability
-        return used == ReliabilityPolicy.RELIABLE != self._reliability(name)
+        latched = topic.listener.subscription.qos_profile.durability == _LATCHED
+        return used == ReliabilityPolicy.RELIABLE != self._reliability(name) or (
+            latched and not self._is_latched(name)
+        )
+
+    def _is_latched(self, name: str) -> bool:
+        """A list of targets may be published once, before this node starts."""
+        offered = {info.qos_profile.durability for info in self._publishers(name)}
+        return name == _STATIC_TF or (name == self._list_topic and offered == {_LATCHED})
 
     def _subscribe(self, name: str, type_name: str, personal: bool) -> None:
         qos = QoSProfile(depth=self._parameters["input_depth"], reliability=self._reliability(name))
-        if name == _STATIC_TF:
-            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        if self._is_latched(name):
+            qos.durability = _LATCHED
+        try:
+            decoder(type_name)
+        except QmindError as error:
+            self._unreadable[name] = str(error)
+            return
         kind, receive = message_class(type_name), partial(self._receive, name)
         listener = Listener(self._node, kind, name, receive, qos, overridable=False)
         self._topics[name] = _Subscribed(type_name, listener, personal)
@@ -154,7 +184,8 @@ class Inputs:
 def check_patterns(node: Node, patterns: dict[str, str]) -> None:
     """Refuse topics that could not be subscribed to."""
     for pattern, type_name in patterns.items():
-        decoder(type_name)
+        if type_name != ANY_TYPE:
+            decoder(type_name)
         try:
             node.resolve_topic_name(pattern.replace(PERSON, "id"))
         except (RuntimeError, InvalidTopicNameException):

@@ -106,7 +106,10 @@ class ModelNode(LifecycleNode, Generic[Engine]):
         was_active = self.active
         self._deactivate()
         self.model, self.engine, self.configured = model, engine, True
-        self.get_logger().info(f"Loaded {path}, with the intents {', '.join(model.task.intents)}.")
+        subject = (
+            f"the intents {', '.join(model.task.intents)}" if model.task.intents else "targets"
+        )
+        self.get_logger().info(f"Loaded {path}, with {subject}.")
         if was_active:
             self._activate()
 

@@ -62,7 +62,7 @@ class Job(threading.Thread):
     def _train(self) -> Train.Result:
         goal, parameters = self._goal, self._given
         task = read_task(Path(goal.task or parameters["task"]).expanduser())
-        sources = parse_sources(_expand(goal.bags), parameters["msg"])
+        sources = parse_sources(_expand(goal.bags), parameters["msg"]) if goal.bags else []
         options = TrainOptions(
             seed=goal.seed, variant=goal.variant or None, jobs=parameters["jobs"] or None
         )
@@ -72,7 +72,7 @@ class Job(threading.Thread):
             success=True,
             message="\n".join([result.summary, *result.notes]),
             model=str(result.model_path),
-            report=str(result.report_path),
+            report=str(result.report_path or ""),
         )
 
     def _progress(self, stage: str, share: float) -> None:

@@ -40,7 +40,8 @@ class Tally:
             self.frames += 1
             self.unfamiliar += estimate.unfamiliar
             for fault in estimate.input_faults:
-                self.faults[fault] += 1
+                if not fault.startswith("targets: "):  # the playback has told of those
+                    self.faults[fault] += 1
         for event in events[:-1]:
             if isinstance(event, Question):
                 self.questions += event.state == OPEN

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from qmind_ros.belief.estimate import Estimate
+from qmind_ros.belief.targets.parameters import NONE
 from qmind_ros.files import atomic_write
 from qmind_ros.model.model import Model
 from qmind_ros.replay.run import Sink
@@ -23,7 +24,8 @@ def csv_sink(path: Path, model: Model) -> Iterator[Sink]:
     """The file appears only if the block ends without an error."""
     with atomic_write(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         table = CsvWriter(file)
-        table.write([*COLUMNS, *(f"p_{intent}" for intent in model.task.intents)])
+        beliefs = [f"p_{intent}" for intent in model.task.intents] or ["target", "confidence"]
+        table.write([*COLUMNS, *beliefs])
 
         def write(estimate: Estimate | None, events: list[Any]) -> None:
             if estimate is None or estimate.episode_ended:
@@ -32,9 +34,16 @@ def csv_sink(path: Path, model: Model) -> Iterator[Sink]:
             stamp = f"{'-' * (estimate.stamp_ns < 0)}{seconds}.{nanoseconds:09d}"
             person, action = as_text(estimate.person), as_text(events[-1].action)
             cells = [stamp, person, str(estimate.episode), f"{estimate.coherence:.12g}", action]
-            table.write(cells + [f"{p:.12g}" for p in estimate.probabilities])
+            table.write(cells + _belief_cells(estimate))
 
         yield write
+
+
+def _belief_cells(estimate: Estimate) -> list[str]:
+    if estimate.targets is None:
+        return [f"{p:.12g}" for p in estimate.probabilities]
+    names, confidence = (*estimate.targets.ids, NONE), max(estimate.probabilities)
+    return [as_text(names[estimate.probabilities.index(confidence)]), f"{confidence:.12g}"]
 
 
 class CsvWriter:

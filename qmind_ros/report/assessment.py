@@ -1,7 +1,7 @@
 """All that is known of how a model did on some bags. The summary and the page are views of it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,18 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from qmind_ros.bags.recording import Recording
-from qmind_ros.belief.filter import Trace
-from qmind_ros.belief.inference import guard_episode
 from qmind_ros.decision.fit.simulation import TrialResult, simulate_policy
-from qmind_ros.decision.fit.trials import HeldOut
 from qmind_ros.decision.spec import ASK
 from qmind_ros.errors import listed
 from qmind_ros.model.model import Model
+from qmind_ros.report.beliefs import TARGET_COLUMNS, in_columns
 from qmind_ros.report.curves import confusion, reliability
 from qmind_ros.report.scores import ScoredEpisode, ScoredFrames, Scores, score_frames
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.training.comparison import ENOUGH_BAGS
 from qmind_ros.training.dataset import frame_weights
+from qmind_ros.training.result import Traces
 
 OVERCONFIDENT = 0.1  # mean confidence beyond the accuracy, before it is worth a note
 RARELY_FOUND = 0.2  # of an intent's frames; a common intent can hide that from every mean
@@ -95,27 +94,15 @@ class Assessment:
     def notes(self) -> list[str]:
         """What the scores themselves call for, and then the advice that came with them."""
         notes, shares = [], self.frames.intent_shares()
-        if self.scores.cost >= self.blind_cost and np.count_nonzero(shares) > 1:
+        if self.scores.cost >= self.blind_cost and (
+            self.has_targets or np.count_nonzero(shares) > 1
+        ):
             notes.append(
                 "The cost is no lower than with no sensors. Record more people, check the labels, "
                 "or add inputs that show the intent."
             )
-        missed = np.flatnonzero((shares > 0) & (confusion(self.frames).diagonal() < RARELY_FOUND))
-        if len(missed):
-            names = listed([self.model.task.intents[index] for index in missed], most=12)
-            notes.append(
-                f"Rarely recognised, whatever the mean scores say: {names}. Record more examples, "
-                "or add an input that shows them."
-            )
-        unserved = {o.intent for o in self._simulated} - {
-            o.intent for o in self._simulated if o.served
-        }
-        if unserved:
-            names = listed([self.model.task.intents[index] for index in sorted(unserved)], most=12)
-            notes.append(
-                f"Never given its action: {names}. Record more examples, or raise the cost of "
-                "mistaking it for another intent."
-            )
+        if not self.has_targets:
+            notes += self._notes_on_intents(shares)
         if (excess := reliability(self.frames).overconfidence) > OVERCONFIDENT:
             notes.append(
                 f"The model is {100 * excess:.0f} points more confident than it is right here. "
@@ -123,19 +110,42 @@ class Assessment:
             )
         return notes + self.advice
 
+    def _notes_on_intents(self, shares: np.ndarray) -> Iterator[str]:
+        missed = np.flatnonzero((shares > 0) & (confusion(self.frames).diagonal() < RARELY_FOUND))
+        if len(missed):
+            yield (
+                "Rarely recognised, whatever the mean scores say: "
+                f"{listed([self.columns[index] for index in missed], most=12)}. "
+                "Record more examples, or add an input that shows them."
+            )
+        results = self._simulated
+        if unserved := {o.intent for o in results} - {o.intent for o in results if o.served}:
+            names = listed([self.columns[index] for index in sorted(unserved)], most=12)
+            yield (
+                f"Never given its action: {names}. Record more examples, or raise the cost of "
+                "mistaking it for another intent."
+            )
+
+    @property
+    def has_targets(self) -> bool:
+        return self.model.task.decision.has_targets
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """What the readings' probabilities are of."""
+        return TARGET_COLUMNS if self.has_targets else self.model.task.intents
+
     @property
     def can_ask(self) -> bool:
         return ASK in self.frames.spec.actions
 
     @property
     def labels_change(self) -> bool:
-        return any(np.ptp(each.labels[each.labels >= 0]) for each in self.readings)
+        return any(np.ptp(each.meanings[each.labels >= 0]) for each in self.readings)
 
     @cached_property
     def _simulated(self) -> list[TrialResult]:
-        episodes = [
-            HeldOut(r.elapsed, r.probabilities, r.labels, r.bag, r.blocked) for r in self.readings
-        ]
+        episodes = [reading.played for reading in self.readings if reading.played]
         return simulate_policy(self.model.task.decision, self.model.policy, episodes)
 
     @cached_property
@@ -146,7 +156,7 @@ class Assessment:
 def assess(
     model: Model,
     recordings: Sequence[Recording],
-    traces: Sequence[Sequence[Trace]],
+    traces: Traces,
     advice: Sequence[str] = (),
     is_training: bool = False,
 ) -> Assessment:
@@ -158,21 +168,14 @@ def assess(
         if episode.labels.max() >= 0
     ]
     weights = frame_weights([episode.labels for _, episode, _ in labelled])
-    readings = [
-        ScoredEpisode(
-            bag,
-            episode.person,
-            episode.number,
-            (int(episode.stamps_ns[0]) - recordings[bag].start_ns) / SECOND,
-            episode.elapsed,
-            trace.probs,
-            trace.coherence,
-            episode.labels,
-            weight,
-            guard_episode(model.ensemble, episode.values).blocks,
+    readings = []
+    for (bag, episode, trace), weight in zip(labelled, weights, strict=True):
+        probabilities, labels, played = in_columns(
+            model, episode, recordings[bag].names, trace, bag
         )
-        for (bag, episode, trace), weight in zip(labelled, weights, strict=True)
-    ]
+        start = (int(episode.stamps_ns[0]) - recordings[bag].start_ns) / SECOND
+        columns = episode.elapsed, probabilities, trace.coherence, labels, weight
+        readings.append(ScoredEpisode(bag, episode.person, episode.number, start, *columns, played))
     warnings = [warning for recording in recordings for warning in recording.warnings]
     return Assessment(model, _bag_names(recordings), readings, warnings, [*advice], is_training)
 

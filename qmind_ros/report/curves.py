@@ -51,7 +51,7 @@ def over_time(frames: ScoredFrames) -> OverTime:
 
 def reliability(frames: ScoredFrames) -> Reliability:
     """How often the likeliest intent was the true one, at each level of confidence."""
-    confidence = frames.probabilities.max(axis=1)
+    confidence = frames.confidence
     bins = np.minimum((confidence * CONFIDENCE_BINS).astype(int), CONFIDENCE_BINS - 1)
     shares = np.bincount(bins, frames.weights) / frames.weights.sum()
     said, found = _means(bins, frames.weights, confidence, frames.right)
@@ -73,7 +73,7 @@ def trade_off(frames: ScoredFrames) -> TradeOff:
 def confusion(frames: ScoredFrames) -> np.ndarray:
     """(true, likeliest) shares of each true intent. One that never occurs has a row of zeros."""
     d = frames.probabilities.shape[1]
-    cells = frames.labels * d + frames.probabilities.argmax(axis=1)
+    cells = frames.labels * d + frames.likeliest
     table = np.bincount(cells, frames.weights, minlength=d * d).reshape(d, d)
     totals = table.sum(axis=1, keepdims=True)
     return table / np.where(totals > 0, totals, 1)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from qmind_ros.bags.recording import Recording, read_recording
 from qmind_ros.bags.source import BagLike
 from qmind_ros.belief.guard import describe
-from qmind_ros.belief.inference import guard_episode, trace_episodes
 from qmind_ros.errors import QmindError, listed
 from qmind_ros.model.model import Model
 from qmind_ros.report.assessment import Assessment, assess
+from qmind_ros.report.beliefs import guard_recorded, trace_recorded
 from qmind_ros.training.repeats import trained_share
 from qmind_ros.training.workers import Progress
 
@@ -24,7 +24,7 @@ def evaluate(
         if progress:
             progress(f"Reading bag {index + 1} of {len(sources)}", index / len(sources))
         recordings.append(read_recording(source, model.task, model.layout))
-        traces.append(trace_episodes(model.ensemble, [e.values for e in recordings[-1].episodes]))
+        traces.append(trace_recorded(model, recordings[-1].episodes))
     if not any(e.labels.max() >= 0 for recording in recordings for e in recording.episodes):
         warnings = [warning for recording in recordings for warning in recording.warnings]
         raise QmindError(" ".join(["There are no labelled frames to score.", *warnings[:3]]))
@@ -46,7 +46,7 @@ def _note_faults(model: Model, recordings: list[Recording]) -> list[str]:
     """A moved sensor or another unit explains a bad score better than any plot does."""
     layout, faults, frames = model.layout, Counter[tuple[int, int]](), 0
     for episode in (episode for recording in recordings for episode in recording.episodes):
-        _, verdicts, culprits, _ = guard_episode(model.ensemble, episode.values)
+        _, verdicts, culprits, _ = guard_recorded(model, episode)
         faults.update(zip(verdicts[verdicts > 0], culprits[verdicts > 0], strict=True))
         frames += len(episode.values)
     return [

@@ -1,10 +1,12 @@
 """An assessment as one HTML file, with no scripts and nothing to fetch."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jinja2
 import numpy as np
 
+from qmind_ros.errors import listed
 from qmind_ros.report import curves
 from qmind_ros.report.ablation import read_ablation
 from qmind_ros.report.assessment import Assessment
@@ -33,14 +35,14 @@ def render_page(assessment: Assessment, model_name: str) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(amount=amount, counted=count, colour=intent_colour)
+    templates.filters.update(amount=amount, counted=count, colour=intent_colour, meant=_meant)
     templates.filters["percent"] = "{:.1%}".format
     worst, best = _examples(assessment)
     page = templates.get_template("page.html").render(
         a=assessment,
         model_name=model_name,
         scope=scope(assessment),
-        intents=assessment.model.task.intents,
+        intents=assessment.columns,
         plots=draw_overview(assessment),
         reliability=curves.reliability(assessment.frames),
         confusion=curves.confusion(assessment.frames),
@@ -50,6 +52,10 @@ def render_page(assessment: Assessment, model_name: str) -> bytes:
         best=best,
     )
     return page.encode(errors="replace")
+
+
+def _meant(labels: np.ndarray, names: Sequence[str]) -> str:
+    return listed([names[code] for code in dict.fromkeys(labels.tolist()) if code >= 0])
 
 
 def _examples(assessment: Assessment) -> tuple[list[Example], list[Example]]:

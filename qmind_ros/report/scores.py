@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from qmind_ros.decision.costs import min_cost_action
+from qmind_ros.decision.fit.trials import HeldOut
+from qmind_ros.decision.shortlist import ANOTHER, NO_ONE
 from qmind_ros.decision.spec import ASK, DecisionSpec
 from qmind_ros.training.comparison import mean_interval
 
@@ -25,7 +28,12 @@ class ScoredEpisode(NamedTuple):
     coherence: np.ndarray  # (T,)
     labels: np.ndarray  # (T,), -1 where unlabelled
     weights: np.ndarray  # (T,)
-    blocked: np.ndarray | None = None  # (T,) where the guard holds the robot back
+    played: HeldOut | None = None  # as the policy takes it
+
+    @property
+    def meanings(self) -> np.ndarray:
+        """Labels that change when the intent does, which among targets the column need not."""
+        return self.played.labels if self.played else self.labels
 
 
 class Scores(NamedTuple):
@@ -52,13 +60,22 @@ class ScoredFrames:
     weights: np.ndarray
     costs: np.ndarray
     asks: np.ndarray
-    right: np.ndarray
+    waits: np.ndarray  # as `none` leads
+    likeliest: np.ndarray
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        return self.likeliest == self.labels
+
+    @property
+    def confidence(self) -> np.ndarray:
+        return self.probabilities[np.arange(len(self.labels)), self.likeliest]
 
     def scores(self, rows: slice = slice(None)) -> Scores:
         labels, costs, asks = self.labels[rows], self.costs[rows], self.asks[rows]
         of_truth = self.probabilities[rows][np.arange(len(labels)), labels]
         losses = -np.log(np.maximum(of_truth, LEAST_PROBABILITY))
-        errors = ~asks & (costs > self.spec.least_costs[labels])
+        errors = ~asks & ~self.waits[rows] & (costs > self.spec.least_costs[labels])
         cost, accuracy, log_loss, ask_rate, error_rate = (
             float(np.average(column, weights=self.weights[rows]))
             for column in (costs, self.right[rows], losses, asks, errors)
@@ -72,6 +89,8 @@ class ScoredFrames:
 
     def blind_costs(self) -> np.ndarray:
         """What the best fixed action, which takes no sensors, costs at each frame."""
+        if self.spec.has_targets:
+            return np.full(len(self.labels), _blind_cost(self.spec))
         return self.spec.costs[(self.spec.costs @ self.intent_shares()).argmin(), self.labels]
 
     def cost_interval(self, groups: np.ndarray) -> tuple[float, float] | None:
@@ -96,6 +115,12 @@ def score_frames(readings: Sequence[ScoredEpisode], spec: DecisionSpec) -> Score
     labels = labels[known]
     probabilities = np.concatenate([reading.probabilities for reading in readings])[known]
     actions = min_cost_action(probabilities, spec.costs)
+    costs, likeliest = spec.costs[actions, labels], probabilities.argmax(axis=1)
+    waits = np.zeros(len(labels), bool)
+    if spec.has_targets:
+        likeliest = np.where(np.arange(NO_ONE + 1) == ANOTHER, 0, probabilities).argmax(axis=1)
+        waits = likeliest == NO_ONE
+        costs[waits] = np.where(labels[waits] == NO_ONE, spec.least_costs[0], _blind_cost(spec))
     return ScoredFrames(
         spec,
         reading=np.repeat(np.arange(len(readings)), [len(r.labels) for r in readings])[known],
@@ -103,14 +128,20 @@ def score_frames(readings: Sequence[ScoredEpisode], spec: DecisionSpec) -> Score
         probabilities=probabilities,
         labels=labels,
         weights=np.concatenate([reading.weights for reading in readings])[known],
-        costs=spec.costs[actions, labels],
-        asks=np.array([name == ASK for name in spec.actions])[actions],
-        right=probabilities.argmax(axis=1) == labels,
+        costs=costs,
+        asks=np.array([name == ASK for name in spec.actions])[actions] & ~waits,
+        waits=waits,
+        likeliest=likeliest,
     )
+
+
+def _blind_cost(spec: DecisionSpec) -> float:
+    """Among targets, that of the cheapest action that does not find the right one."""
+    return float(spec.costs[:, ANOTHER].min())
 
 
 def _ages(reading: ScoredEpisode) -> np.ndarray:
     known = reading.labels >= 0
-    elapsed, labels = reading.elapsed[known], reading.labels[known]
+    elapsed, labels = reading.elapsed[known], reading.meanings[known]
     changed = np.diff(labels, prepend=labels[0]) != 0
     return elapsed - np.maximum.accumulate(np.where(changed, elapsed, 0.0))

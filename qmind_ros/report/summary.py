@@ -3,6 +3,7 @@
 import textwrap
 from typing import Any
 
+from qmind_ros.model.model import Model
 from qmind_ros.report.ablation import read_ablation
 from qmind_ros.report.assessment import Assessment, Conduct
 from qmind_ros.report.curves import confusion, reliability
@@ -12,9 +13,10 @@ WIDTH = 96
 
 def summarise(assessment: Assessment) -> str:
     scores, lines = assessment.scores, []
-    if assessment.is_training and (ablation := read_ablation(assessment.model.training)):
-        lines += textwrap.wrap(f"Chose '{ablation.chosen}'. {ablation.reason}", WIDTH)
-        if effects := ablation.effects:
+    if assessment.is_training:
+        lines.append(choice(assessment.model))
+        ablation = read_ablation(assessment.model.training)
+        if effects := ablation.effects if ablation else None:
             lines += textwrap.wrap(" ".join(f"{e.part} {e.verdict}." for e in effects), WIDTH)
     interval = assessment.cost_interval
     spread = f" (95% interval {amount(interval[0])} to {amount(interval[1])})" if interval else ""
@@ -30,13 +32,17 @@ def summarise(assessment: Assessment) -> str:
     return "\n".join([*lines, *(f"  {name:<15}{text}" for name, text in rows.items())])
 
 
+def choice(model: Model) -> str:
+    return textwrap.fill(f"Chose '{model.training['chosen']}'. {model.training['reason']}", WIDTH)
+
+
 def as_json(assessment: Assessment) -> dict[str, Any]:
     return {
         **assessment.scores._asdict(),
         "cost_interval": assessment.cost_interval,
         "blind_cost": assessment.blind_cost,
         "calibration_error": reliability(assessment.frames).calibration_error,
-        "intents": assessment.model.task.intents,
+        "intents": assessment.columns,
         "confusion": confusion(assessment.frames).tolist(),
         "policy": assessment.conduct._asdict(),
         "bags": {name: scores._asdict() for name, scores in assessment.bag_scores.items()},

@@ -12,7 +12,7 @@ from qmind_ros.model.task import Task
 from qmind_ros.report.assessment import assess
 from qmind_ros.report.page import render_page
 from qmind_ros.report.scores import Scores
-from qmind_ros.report.summary import summarise
+from qmind_ros.report.summary import choice, summarise
 from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.trainer import train
 from qmind_ros.training.workers import Progress
@@ -21,9 +21,9 @@ from qmind_ros.training.workers import Progress
 @dataclass(frozen=True)
 class TrainingResult:
     model_path: Path
-    report_path: Path
+    report_path: Path | None  # with no bags there is nothing to report on
     chosen: str  # the variant
-    scores: Scores  # on held-out data
+    scores: Scores | None  # on held-out data
     summary: str
     notes: list[str]  # the bags' warnings, then the trainer's advice
 
@@ -46,6 +46,12 @@ def run_training(
     if progress:
         progress("Writing the model and its report", 1.0)
     model = training.model
+    if not sources:
+        write_together({model_path: model_bytes(model)})
+        summary = f"{choice(model)} Check it on your own bags with `qmind evaluate`."
+        return TrainingResult(
+            model_path, None, model.training["chosen"], None, summary, training.notes
+        )
     assessment = assess(
         model, training.recordings, training.held_out, training.notes, is_training=True
     )

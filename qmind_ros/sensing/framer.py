@@ -31,7 +31,7 @@ _OTHER_FRAME = (
 _CROWD = f"more than {MOST_PEOPLE} people are present"
 
 # The input, the person, the stamp, the columns, their values, and the TF frame that they are in.
-_Sample = tuple[Source, str, int, Columns, Any, str]
+Sample = tuple[Source, str, int, Columns, Any, str]
 
 
 class Framer:
@@ -59,7 +59,7 @@ class Framer:
             backlog_ns=max(_LEAST_BACKLOG_NS, 2 * delay_ns),
         )
         self._clock = SteadyClock()
-        self._timeline: Timeline[Source, _Sample] = Timeline(
+        self._timeline: Timeline[Source, Sample] = Timeline(
             max(LEAST_JUMP_NS, delay_ns), lambda source: source.drops.update([_OUT_OF_ORDER])
         )
         self._numbers = itertools.count(1)
@@ -98,7 +98,7 @@ class Framer:
             ):
                 sample = self._sources[spec.name], person, stamp_ns, None, row, frame_id
                 self._offer(sample, clock_ns, events)
-            return events
+            return self._deliver(events)
         for source, person in self._routes.get(topic) or self._route(topic):
             try:
                 columns, values = source.read(message)
@@ -112,7 +112,7 @@ class Framer:
                 if not source.spec.use_header_stamp:
                     stamp_ns = received_ns
                 self._offer((source, person, stamp_ns, columns, values, frame_id), clock_ns, events)
-        return events
+        return self._deliver(events)
 
     def push_episode_end(self, message: Any, received_ns: int) -> list[FrameEvent]:
         """Take an EpisodeEnd message. Samples stamped before it still join the old episode."""
@@ -122,7 +122,7 @@ class Framer:
         if (stamp_ns, message.person) != self._last_end:
             for own in self._framers_of(message.person):
                 own.end_at(stamp_ns, clock_ns, events)
-        return events
+        return self._deliver(events)
 
     def end_episode(self, stamp_ns: int, person: str = "") -> list[FrameEvent]:
         """End one person's episode, or everyone's, at once.
@@ -133,22 +133,19 @@ class Framer:
         events: list[FrameEvent] = []
         for own in self._framers_of(person):
             own.end(events)
-        return events
+        return self._deliver(events)
 
     def tick(self, now_ns: int) -> list[FrameEvent]:
         """Let time pass: stop waiting for late inputs, and end the episodes that fell silent."""
         events: list[FrameEvent] = []
         self._sweep(self._clock.read(now_ns), events)
-        return events
+        return self._deliver(events)
 
     def finish(self) -> list[FrameEvent]:
         """End every episode, as at the end of a bag."""
         events: list[FrameEvent] = []
-        for own in self._people.values():
-            own.end(events)
-        self._people.clear()
-        self._shared = self._shared_buffers()
-        return events
+        self._end_all(events)
+        return self._deliver(events)
 
     def health(self, now_ns: int) -> list[InputHealth]:
         clock_ns = self._clock.read(now_ns)
@@ -160,6 +157,16 @@ class Framer:
             report.append(health)
         return report
 
+    def _deliver(self, events: list[FrameEvent]) -> list[FrameEvent]:
+        """All events pass through here once, on their way out."""
+        return events
+
+    def _end_all(self, events: list[FrameEvent]) -> None:
+        for own in self._people.values():
+            own.end(events)
+        self._people.clear()
+        self._shared = self._shared_buffers()
+
     def _route(self, topic: str) -> list[tuple[Source, str]]:
         matches = ((s, person_in(topic, pattern)) for pattern, s in self._patterns)
         routes = [(source, person) for source, person in matches if person is not None]
@@ -168,7 +175,7 @@ class Framer:
             self._routes[topic] = routes
         return routes
 
-    def _offer(self, sample: _Sample, clock_ns: int, events: list[FrameEvent]) -> None:
+    def _offer(self, sample: Sample, clock_ns: int, events: list[FrameEvent]) -> None:
         source, person, stamp_ns, columns, values, frame_id = sample
         source.messages += 1
         source.arrivals.append(clock_ns)
@@ -186,7 +193,7 @@ class Framer:
         else:
             self._doubt(sample, clock_ns, events)
 
-    def _doubt(self, sample: _Sample, clock_ns: int, events: list[FrameEvent]) -> None:
+    def _doubt(self, sample: Sample, clock_ns: int, events: list[FrameEvent]) -> None:
         """Deal with a sample whose stamp is far out of line."""
         source, person, stamp_ns = sample[:3]
         own = self._people.get(person) if person else None
@@ -198,14 +205,14 @@ class Framer:
     def _jump(self, clock_ns: int, events: list[FrameEvent]) -> None:
         back, held = self._timeline.jump(clock_ns)
         if back:
-            events += self.finish()
+            self._end_all(events)
         for sample in held:
             if self._timeline.admits(sample[0], sample[2], clock_ns):
                 self._store(sample, clock_ns, events)
             else:
                 sample[0].drops[_OUT_OF_ORDER] += 1
 
-    def _store(self, sample: _Sample, clock_ns: int, events: list[FrameEvent]) -> None:
+    def _store(self, sample: Sample, clock_ns: int, events: list[FrameEvent]) -> None:
         source, person, stamp_ns, columns, row, frame_id = sample
         if not source.leads:
             if not self._shared[source.index].add(stamp_ns, columns, row, frame_id):

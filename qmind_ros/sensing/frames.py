@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from qmind_ros.belief.estimate import Targets
+
 SECOND = 10**9
 
 
@@ -17,6 +19,7 @@ class Frame(NamedTuple):
     position: tuple[float, float, float] | None = None
     position_frame: str = ""
     foreign_frames: tuple[tuple[str, str], ...] = ()  # inputs left out for their frame_id, and that
+    targets: Targets | None = None
 
 
 class EpisodeEnd(NamedTuple):
@@ -25,6 +28,7 @@ class EpisodeEnd(NamedTuple):
     stamp_ns: int
     person: str
     episode: int
+    arrived: str = ""  # the target that the person came near, if that is what ended it
 
 
 FrameEvent = Frame | EpisodeEnd

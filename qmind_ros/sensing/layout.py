@@ -10,11 +10,12 @@ from qmind_ros.sensing.spec import DELAYS, RATES
 
 MOST_FEATURES = 2048
 TF_TYPE = "tf2_msgs/msg/TFMessage"
+ANY_TYPE = ""  # cues and targets are read by their shape
 TF_TOPICS = ("/tf", "/tf_static")
 ORIENTATION_FEATURES = ("xx", "xy", "xz", "yx", "yy", "yz")
 
 _FIXED_WIDTHS = {"number": 1, "angle": 2, "orientation": len(ORIENTATION_FEATURES), "length": 0}
-_SIZED_KINDS = ("array", "joints", "scan")
+_SIZED_KINDS = ("array", "joints", "scan", "cue")
 
 
 @dataclass(frozen=True)

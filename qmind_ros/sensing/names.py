@@ -4,7 +4,7 @@ import re
 
 from qmind_ros.errors import QmindError
 
-PERSON = "{person}"
+PERSON, TARGET = "{person}", "{target}"
 MOST_PATH_STEPS = 32
 Step = str | int | slice
 
@@ -16,18 +16,27 @@ _STEP = re.compile(
 
 
 def person_in(name: str, pattern: str) -> str | None:
-    """The id that makes `pattern` into `name`: empty if it has no {person}, None if none does."""
-    before, marker, after = pattern.partition(PERSON)
+    return id_in(name, pattern, PERSON)
+
+
+def id_in(name: str, pattern: str, placeholder: str) -> str | None:
+    """The id that makes `pattern` into `name`: empty if it has no placeholder, None if none does."""
+    before, marker, after = pattern.partition(placeholder)
     if not marker:
         return "" if name == pattern else None
-    person = name[len(before) : len(name) - len(after)]
-    return person if person and "/" not in person and before + person + after == name else None
+    id_ = name[len(before) : len(name) - len(after)]
+    return id_ if id_ and "/" not in id_ and before + id_ + after == name else None
 
 
 def frame_names(frame_id: str, person: str) -> tuple[str, str]:
     """A header's frame as it is, and as any other person's frame of that kind would match it."""
     name = frame_id.lstrip("/")
     return name, name.replace(person, PERSON) if person else name
+
+
+def is_optical(frame: str) -> bool:
+    """A camera's optical frame has z forward and y down (REP 103)."""
+    return frame.endswith(("_optical", "_optical_frame"))
 
 
 def absolute(topic: str, namespace: str = "") -> str:

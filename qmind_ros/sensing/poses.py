@@ -5,6 +5,7 @@ from typing import Any
 
 Pose = tuple[float, float, float, float, float, float, float]  # x y z, then quaternion x y z w
 
+ORIGIN: Pose = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 _NO_ROTATION = (math.nan,) * 6
 
 
@@ -25,12 +26,17 @@ def rotation_features(x: float, y: float, z: float, w: float) -> tuple[float, ..
 
 
 def pose_of(transform: Any) -> Pose:
-    """A geometry_msgs/Transform, with NaN for a rotation that is not one."""
-    t, q = transform.translation, transform.rotation
+    """A geometry_msgs/Transform."""
+    t = transform.translation
+    return t.x, t.y, t.z, *unit_quaternion(transform.rotation)
+
+
+def unit_quaternion(q: Any) -> tuple[float, float, float, float]:
+    """NaN for a rotation that is not one."""
     x, y, z, w = q.x, q.y, q.z, q.w
     norm = math.hypot(x, y, z, w)
     s = 1.0 / norm if norm > 1e-6 else math.nan
-    return t.x, t.y, t.z, x * s, y * s, z * s, w * s
+    return x * s, y * s, z * s, w * s
 
 
 def compose(outer: Pose, inner: Pose) -> Pose:

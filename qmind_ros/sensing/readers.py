@@ -55,7 +55,7 @@ def _field_reader(parts: Sequence[Part]) -> Reader:
     return read
 
 
-def _path_getter(path: str) -> _Getter:
+def path_getter(path: str) -> _Getter:
     if path and "[" not in path:
         return attrgetter(path)
     steps = [attrgetter(s) if isinstance(s, str) else itemgetter(s) for s in parse_path(path)]
@@ -72,7 +72,7 @@ def _path_getter(path: str) -> _Getter:
 
 
 def _part_getter(part: Part) -> _Getter:
-    get = _path_getter(part.path)
+    get = path_getter(part.path)
 
     def sized(message: Any) -> Any:
         array = get(message)

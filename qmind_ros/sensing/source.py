@@ -9,6 +9,7 @@ from qmind_ros.sensing.layout import Layout
 from qmind_ros.sensing.names import frame_names
 from qmind_ros.sensing.readers import Values, make_reader
 from qmind_ros.sensing.spec import SensingSpec
+from qmind_ros.sensing.targets.cues import cue_reader
 
 LARGEST_VALUE = 1e30
 TIMEOUT_PERIODS = 3
@@ -52,7 +53,7 @@ class Source:
         self.position = own.position if spec.name == placing_input(sensing, layout) else None
         aliases = (group for group in sensing.same_frames if not group.isdisjoint(own.frame_ids))
         self._frame_ids = set(own.frame_ids).union(*aliases)
-        self.read = make_reader(own)
+        self.read = cue_reader(spec) if spec.cue else make_reader(own)
         self.blank = (math.nan,) * len(own.features)
         period = max(own.period, own.slowest_period)
         timeout = spec.timeout or max(TIMEOUT_PERIODS * period, LEAST_TIMEOUT)

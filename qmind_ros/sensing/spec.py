@@ -1,22 +1,31 @@
 """The part of a task file that says what to sense."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
+from qmind_ros.belief.targets.parameters import CUE_WIDTHS, MOST_TARGETS, NONE
 from qmind_ros.errors import QmindError, suggest
-from qmind_ros.sensing.names import PERSON, parse_path
+from qmind_ros.sensing.names import PERSON, TARGET, parse_path
 from qmind_ros.settings import Setting
+from qmind_ros.spelling import folded
 
-SENSING_KEYS = ("rate", "episode_gap", "max_delay", "same_frames")
+SENSING_KEYS = ("rate", "episode_gap", "max_delay", "same_frames", "targets", "arrive")
 MOST_INPUTS = 64
+MOST_CUES = 4  # of one kind
 MOST_SECTORS = 360
 RATES = (0.1, 2000.0)
 EPISODE_GAPS = (0.01, 600.0)
 DELAYS = (0.0, 10.0)
 TIMEOUTS = (0.001, 1e6)
+USUAL_MAX_DELAY = 0.25
+LIST_PATH = r"(?P<list>.+)\[(?:(?P<id>[\w.]+)=\{target\}|:)\](?:\.(?P<pose>.+))?"
 
 _TOPIC_KEYS = ("topic", "fields", "joints", "sectors", "angles", "stamp", "timeout")
 _TF_KEYS = ("tf", "fields", "timeout")
+_TOPIC_CUE_KEYS = ("topic", "cue", "fields", "frame_id", "stamp", "timeout")
+_TF_CUE_KEYS = ("tf", "cue", "timeout")
+_TARGETS_KEYS = {"topic": ("position", "frame"), "tf": ("timeout",), "places": ("frame",)}
 _TF_FIELDS = {"translation": "position", "rotation": "orientation"}
 _TOPIC = re.compile(r"/?\w+(/\w+)*", re.ASCII)
 
@@ -34,6 +43,8 @@ class InputSpec:
     angles: bool = False
     use_header_stamp: bool = True
     timeout: float | None = None
+    cue: str = ""  # a key of CUE_WIDTHS, in a task with targets
+    frame_id: str = ""  # the frame that a cue is in, whatever its header says
 
     @property
     def is_personal(self) -> bool:
@@ -46,12 +57,36 @@ class InputSpec:
 
 
 @dataclass(frozen=True)
+class TargetsSpec:
+    """Where the targets come from: a `topic`, `tf` or fixed `places`."""
+
+    topic: str = ""
+    position: str = ""  # a LIST_PATH
+    tf: tuple[str, str] | None = None
+    places: tuple[tuple[str, tuple[float, float, float]], ...] = ()
+    frame: str = ""  # to bring all into; that of the targets if empty
+    timeout: float = 1.0  # after which a TF frame that is no longer published has vanished
+
+
+@dataclass(frozen=True)
 class SensingSpec:
     inputs: tuple[InputSpec, ...]
     rate: float | None = None
     episode_gap: float = 2.0
     max_delay: float | None = None
     same_frames: tuple[frozenset[str], ...] = ()  # groups of names that each mean one TF frame
+    targets: TargetsSpec | None = None
+    arrive: float | None = None
+
+    @property
+    def cues(self) -> tuple[str, ...]:
+        return tuple(spec.cue for spec in self.inputs)
+
+    @property
+    def moving_columns(self) -> list[int]:
+        """Where in a frame each cue that `moves` begins."""
+        starts = accumulate((CUE_WIDTHS.get(cue, 0) for cue in self.cues), initial=0)
+        return [start for start, cue in zip(starts, self.cues, strict=False) if cue == "moves"]
 
     def leads(self, spec: InputSpec) -> bool:
         """Whether the input starts episodes and keeps them going."""
@@ -66,13 +101,23 @@ def parse_sensing(keys: dict[str, Setting]) -> SensingSpec:
     entries = keys["inputs"].entries()
     if not 1 <= len(entries) <= MOST_INPUTS:
         keys["inputs"].refuse(f"give from 1 to {MOST_INPUTS} inputs.")
-    return SensingSpec(
-        inputs=tuple(_parse_input(name, setting) for name, setting in entries.items()),
+    parse = _parse_cue if "targets" in keys else _parse_input
+    sensing = SensingSpec(
+        inputs=tuple(parse(name, setting) for name, setting in entries.items()),
         rate=_number(keys, "rate", RATES),
         episode_gap=_number(keys, "episode_gap", EPISODE_GAPS) or SensingSpec.episode_gap,
         max_delay=_number(keys, "max_delay", DELAYS),
         same_frames=_frame_groups(keys["same_frames"]) if "same_frames" in keys else (),
+        targets=_parse_targets(keys["targets"]) if "targets" in keys else None,
+        arrive=_number(keys, "arrive", (1e-9, 1e9)),
     )
+    if sensing.arrive and "moves" not in sensing.cues:
+        keys["arrive"].refuse("this needs `targets`, and an input with `cue: moves`.")
+    if sensing.targets and sensing.same_frames:
+        keys["same_frames"].refuse("with targets, frames are joined through TF. Remove this.")
+    if max(map(sensing.cues.count, CUE_WIDTHS)) > MOST_CUES:
+        keys["inputs"].refuse(f"give at most {MOST_CUES} cues of a kind.")
+    return sensing
 
 
 def _frame_groups(setting: Setting) -> tuple[frozenset[str], ...]:
@@ -92,12 +137,36 @@ def _number(keys: dict[str, Setting], key: str, bounds: tuple[float, float]) -> 
 
 
 def _parse_input(name: str, setting: Setting) -> InputSpec:
-    keys = setting.keys(optional=(*_TOPIC_KEYS, "tf"))
+    keys = setting.keys(optional=(*_TOPIC_KEYS, "tf", "cue"))
+    if "cue" in keys:
+        keys["cue"].refuse("a cue is for a task with `targets`. Add those, or remove this.")
+    return _input_from(name, setting, keys)
+
+
+def _parse_cue(name: str, setting: Setting) -> InputSpec:
+    is_tf = "tf" in map(str.lower, setting.entries())
+    keys = setting.keys(optional=_TF_CUE_KEYS if is_tf else _TOPIC_CUE_KEYS)
+    if "cue" not in keys:
+        setting.refuse(f"say what this input does, with `cue:` and {' or '.join(CUE_WIDTHS)}.")
+    if (cue := keys["cue"].text().lower()) not in CUE_WIDTHS:
+        keys["cue"].refuse(f"'{cue}' is not a cue. {suggest(cue, CUE_WIDTHS)}")
+    if is_tf and cue == "steers":
+        keys["cue"].refuse("TF holds no commands. Give the topic of the velocity.")
+    frame_id = keys["frame_id"].text() if "frame_id" in keys else ""
+    spec = replace(_input_from(name, setting, keys), cue=cue, frame_id=frame_id)
+    if not is_tf and len(spec.fields) > (1 if cue == "points" else 3):
+        keys["fields"].refuse(
+            "give one path to a pose or a vector, or those of a vector's numbers."
+        )
+    return spec
+
+
+def _input_from(name: str, setting: Setting, keys: dict[str, Setting]) -> InputSpec:
     if ("topic" in keys) == ("tf" in keys):
         setting.refuse("give either `topic: /name` or `tf: [parent, child]`.")
     timeout = _number(keys, "timeout", TIMEOUTS)
     if "tf" in keys:
-        for key in keys.keys() - _TF_KEYS:
+        for key in keys.keys() - {*_TF_KEYS, "cue"}:
             keys[key].refuse("this key is for topics, not for TF. Remove it.")
         fields = _tf_fields(keys["fields"]) if "fields" in keys else ("position", "orientation")
         return InputSpec(name, tf=_frames(keys["tf"]), fields=fields, timeout=timeout)
@@ -113,10 +182,57 @@ def _parse_input(name: str, setting: Setting) -> InputSpec:
     )
 
 
-def _pattern(setting: Setting) -> str:
-    text = re.sub(r"\{\s*person\s*\}", PERSON, setting.text(), flags=re.IGNORECASE)
-    if set(text.replace(PERSON, "", 1)) & set("{}"):
-        setting.refuse(f"'{text}' may hold {PERSON} once, and no other braces.")
+def _parse_targets(setting: Setting) -> TargetsSpec:
+    given = setting.keys(optional=(*_TARGETS_KEYS, "position", "frame", "timeout"))
+    if len(sources := given.keys() & _TARGETS_KEYS) != 1:
+        setting.refuse("give one of `topic`, `tf` and `places`.")
+    source = sources.pop()
+    keys = setting.keys(required=[source], optional=_TARGETS_KEYS[source])
+    frame = keys["frame"].text().lstrip("/") if "frame" in keys else ""
+    if source == "places":
+        return TargetsSpec(places=_parse_places(keys["places"]), frame=frame)
+    if source == "tf":
+        frames = [_pattern(item, TARGET).lstrip("/") for item in keys["tf"].items()]
+        if [TARGET in each for each in frames] != [False, True]:
+            keys["tf"].refuse('give a frame and the targets\', like [base_link, "cup_{target}"].')
+        timeout = _number(keys, "timeout", TIMEOUTS) or TargetsSpec.timeout
+        return TargetsSpec(tf=(frames[0], frames[1]), timeout=timeout)
+    if PERSON in (topic := _topic(keys["topic"])):
+        keys["topic"].refuse(f"all people share the targets. Remove {PERSON}.")
+    return TargetsSpec(
+        topic, _list_path(keys["position"]) if "position" in keys else "", frame=frame
+    )
+
+
+def _list_path(setting: Setting) -> str:
+    text = _pattern(setting, TARGET).replace(" ", "")
+    if not (parts := re.fullmatch(LIST_PATH, text)):
+        setting.refuse('write it like "objects[name={target}].centre", or "objects[:].centre".')
+    for path in filter(None, parts.groups()):
+        _check_path(setting, path)
+    return text
+
+
+def _parse_places(setting: Setting) -> tuple[tuple[str, tuple[float, float, float]], ...]:
+    places: dict[str, tuple[float, float, float]] = {}
+    for name, place in setting.entries().items():
+        numbers = [each.number(-1e12, 1e12) for each in place.items()]
+        if len(numbers) not in (2, 3):
+            place.refuse("write it like [4, 0.5, 0].")
+        if folded(name) in (NONE, *map(folded, places)):
+            place.refuse(f"this is `{NONE}`, or another's name in another letter case. Rename it.")
+        x, y, z, *_ = *numbers, 0.0
+        places[name] = x, y, z
+    if not 1 <= len(places) <= MOST_TARGETS:
+        setting.refuse(f"give from 1 to {MOST_TARGETS} places.")
+    return tuple(places.items())
+
+
+def _pattern(setting: Setting, placeholder: str = PERSON) -> str:
+    loose = rf"\{{\s*{placeholder.strip('{}')}\s*\}}"
+    text = re.sub(loose, placeholder, setting.text(), flags=re.IGNORECASE)
+    if set(text.replace(placeholder, "", 1)) & set("{}"):
+        setting.refuse(f"'{text}' may hold {placeholder} once, and no other braces.")
     return text
 
 
@@ -136,11 +252,15 @@ def _frames(setting: Setting) -> tuple[str, str]:
 
 def _fields(setting: Setting) -> tuple[str, ...]:
     for path in setting.names():
-        try:
-            parse_path(path)
-        except QmindError as error:
-            setting.refuse(str(error))
+        _check_path(setting, path)
     return setting.names()
+
+
+def _check_path(setting: Setting, path: str) -> None:
+    try:
+        parse_path(path)
+    except QmindError as error:
+        setting.refuse(str(error))
 
 
 def _tf_fields(setting: Setting) -> tuple[str, ...]:

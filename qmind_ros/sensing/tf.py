@@ -1,5 +1,6 @@
 """The pose of one TF frame in another, for every person, from /tf and /tf_static."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,13 +8,22 @@ from typing import Any
 
 from qmind_ros.errors import suggest
 from qmind_ros.sensing.frames import SECOND
-from qmind_ros.sensing.names import PERSON, person_in
-from qmind_ros.sensing.poses import Pose, compose, interpolate, invert, pose_of, rotation_features
+from qmind_ros.sensing.names import PERSON, id_in, person_in
+from qmind_ros.sensing.poses import (
+    ORIGIN,
+    Pose,
+    compose,
+    interpolate,
+    invert,
+    pose_of,
+    rotation_features,
+)
 from qmind_ros.sensing.spec import InputSpec
 from qmind_ros.sensing.timeline import LEAST_JUMP_NS
 
 MOST_TF_FRAMES = 10_000
 HISTORY_NS = 10 * SECOND
+STALE_NS = 2 * SECOND  # a link joins nothing this long after its last stamp
 _TRIM_NS = 2 * HISTORY_NS
 
 TfSample = tuple[InputSpec, str, int, Sequence[float], str]  # input, person, stamp, values, frame
@@ -40,9 +50,12 @@ class _Link:
             self.stamps, self.poses = [stamp_ns], [pose]
 
     def pose_at(self, stamp_ns: int) -> Pose:
+        """The nearest pose, for a time that its stamps do not cover."""
         stamps = self.stamps
+        if not stamps or stamp_ns >= stamps[-1]:
+            return self.poses[-1]
         after = bisect_left(stamps, stamp_ns)
-        if stamps[after] == stamp_ns:
+        if not after or stamps[after] == stamp_ns:
             return self.poses[after]
         share = (stamp_ns - stamps[after - 1]) / (stamps[after] - stamps[after - 1])
         return interpolate(self.poses[after - 1], self.poses[after], share)
@@ -78,10 +91,7 @@ class _Chain:
 
     def _take(self, stamp_ns: int) -> TfSample:
         self.sampled_ns = stamp_ns
-        pose = _climb(self.target_side, stamp_ns)
-        if self.reference_side:
-            pose = compose(invert(_climb(self.reference_side, stamp_ns)), pose)
-        tx, ty, tz, x, y, z, w = pose
+        tx, ty, tz, x, y, z, w = _between(self.reference_side, self.target_side, stamp_ns)
         fields = self.spec.fields
         values: tuple[float, ...] = (tx, ty, tz) if "position" in fields else ()
         if "orientation" in fields:
@@ -89,13 +99,17 @@ class _Chain:
         return self.spec, self.person, stamp_ns, values, self.ends[0]
 
 
+def _between(reference_side: list[_Link], target_side: list[_Link], stamp_ns: int) -> Pose:
+    pose = _climb(target_side, stamp_ns)
+    return compose(invert(_climb(reference_side, stamp_ns)), pose) if reference_side else pose
+
+
 def _climb(links: Sequence[_Link], stamp_ns: int) -> Pose:
     pose = None
     for link in links:
-        stamps = link.stamps
-        step = link.pose_at(stamp_ns) if stamps and stamp_ns != stamps[-1] else link.poses[-1]
+        step = link.pose_at(stamp_ns)
         pose = compose(step, pose) if pose else step
-    return pose or (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+    return pose or ORIGIN
 
 
 class TfSampler:
@@ -131,6 +145,28 @@ class TfSampler:
         for chain in touched:
             chain.sample(samples)
         return samples
+
+    def look_up(self, reference: str, frame: str, stamp_ns: int) -> Pose | None:
+        """The pose of `frame` in `reference`; None if no recent and valid links join them."""
+        *sides, is_joined = self._way_between(reference, frame)
+        if not is_joined:
+            return None
+        reference_side, target_side = ([self._links[each] for each in side] for side in sides)
+        if any(
+            e.stamps and e.stamps[-1] < stamp_ns - STALE_NS for e in reference_side + target_side
+        ):
+            return None
+        pose = _between(reference_side, target_side, stamp_ns)
+        return pose if math.isfinite(sum(pose)) else None
+
+    def frames_like(self, pattern: str, placeholder: str, since_ns: int) -> list[tuple[str, str]]:
+        """The id and name of each frame that fits, and is static or was published since then."""
+        return [
+            (id_, frame)
+            for frame, link in self._links.items()
+            if (id_ := id_in(frame, pattern, placeholder))
+            and (not link.stamps or link.stamps[-1] >= since_ns)
+        ]
 
     def why_silent(self, spec: InputSpec) -> str:
         """The cause and the remedy, for a TF input that gives no samples."""
@@ -184,19 +220,21 @@ class TfSampler:
                 del self._chains[chain.spec.name, chain.person]
 
     def _route(self, chain: _Chain) -> None:
-        reference, target = (self._ancestry(end) for end in chain.ends)
-        common = next((frame for frame in target if frame in reference), None)
-        if common is None:
-            chain.reference_side, chain.target_side = [], []
-        else:
-            reference, target = reference[: reference.index(common)], target[: target.index(common)]
-            chain.reference_side = [self._links[frame] for frame in reference]
-            chain.target_side = [self._links[frame] for frame in target]
+        reference, target, is_joined = self._way_between(*chain.ends)
+        chain.reference_side = [self._links[frame] for frame in reference * is_joined]
+        chain.target_side = [self._links[frame] for frame in target * is_joined]
         sides = chain.target_side + chain.reference_side
         if chain.spec.tf and PERSON in chain.spec.tf[0] and PERSON not in chain.spec.tf[1]:
             sides = chain.reference_side + chain.target_side
         chain.moving = [link for link in sides if link.stamps]
         self._watch(chain, list(dict.fromkeys(reference + target)))
+
+    def _way_between(self, *ends: str) -> tuple[list[str], list[str], bool]:
+        """The frames from each end up to their common ancestor, or else to the top, and which."""
+        first, second = map(self._ancestry, ends)
+        if (common := next((frame for frame in second if frame in first), None)) is None:
+            return first, second, False
+        return first[: first.index(common)], second[: second.index(common)], True
 
     def _ancestry(self, frame: str) -> list[str]:
         line = {frame: None}

@@ -24,12 +24,14 @@ VARIANTS = {
     "povm": Variant("full", True, "the full filter with a learned readout", 0, compared=False),
     "povm-wide": Variant("full", True, "that readout on two more dimensions", 2, compared=False),
 }
+BUILT_IN = "built-in"
+TARGET_VARIANTS = ("full", "incoherent", "bayes", BUILT_IN)
 
 
 @dataclass(frozen=True)
 class TrainOptions:
     seed: int = 0
-    variant: str | None = None  # a key of VARIANTS; None leaves the choice to held-out data
+    variant: str | None = None  # of VARIANTS or TARGET_VARIANTS; None lets the data choose
     jobs: int | None = None  # None for one on each core
     scheduler: str | None = None  # the address of a Dask scheduler
     forgetting: bool = True

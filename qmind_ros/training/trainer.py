@@ -1,7 +1,7 @@
 """From labelled bags and a task to a model."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from qmind_ros.bags.label_file import label_path
 from qmind_ros.bags.recording import Recording, read_recording
 from qmind_ros.bags.source import BagLike, BagSource, as_source, storage_files, unpacking_once
 from qmind_ros.bags.survey import survey_layout
-from qmind_ros.belief.filter import Trace
 from qmind_ros.belief.inference import guard_episode, split_traces
 from qmind_ros.decision.answers import Dialogue
 from qmind_ros.decision.fit.policy import learn_policy
@@ -20,11 +19,13 @@ from qmind_ros.model.model import Model
 from qmind_ros.model.task import Task
 from qmind_ros.sensing.layout import Layout
 from qmind_ros.training.checks import check_data, clean_data
-from qmind_ros.training.comparison import Candidate
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.repeats import sample_fingerprints, without_repeats
+from qmind_ros.training.result import Training
 from qmind_ros.training.selection import select, variants_to_try
+from qmind_ros.training.targets.selection import check_options
+from qmind_ros.training.targets.trainer import train_on_targets, train_without_bags
 from qmind_ros.training.workers import Progress, Stage, Workers, open_workers
 
 READING = Stage("Reading the bags", 0.0, 0.1)
@@ -38,16 +39,6 @@ _UNIT_NOTES = {
 }
 
 
-@dataclass(frozen=True)
-class Training:
-    model: Model
-    recordings: list[Recording]
-    held_out: list[list[Trace]]  # for each recording's episodes, from filters that never saw them
-    candidates: list[Candidate]
-    reason: str
-    notes: list[str]
-
-
 def train(
     sources: Sequence[BagLike],
     task: Task,
@@ -56,33 +47,57 @@ def train(
 ) -> Training:
     """An exception from `progress` cancels the training, and is passed on."""
     options = options or TrainOptions()
-    variants_to_try(options)
+    (check_options if task.sensing.targets else variants_to_try)(options)
+    if not (sources or task.sensing.targets):
+        raise QmindError("No bag was given. Only a task with `targets` needs none.")
     with open_workers(options, progress) as workers:
+        if not sources:
+            workers.progress("Learning when to decide", 0.0)
+            return train_without_bags(task, options)
         workers.progress(READING.name, READING.start)
         with unpacking_once(list(map(as_source, sources))) as bags:
             layout = survey_layout(bags, task)
             recordings, dialogues = _read_bags(bags, task, layout, workers)
         recordings, groups, notes = without_repeats(recordings)
-        data, removals = clean_data(_dataset(recordings, groups, task, layout), layout)
-        notes += [*_frame_notes(task, layout), *removals, *check_data(data, layout.feature_names)]
-        selection = select(data, task.decision.costs, options, workers)
-
-        workers.progress("Learning when to decide", 0.97)
-        traces = iter(split_traces(selection.held_out, data.bounds))
-        held_out = [list(islice(traces, len(recording.episodes))) for recording in recordings]
-        episodes = [
-            HeldOut(
-                episode.elapsed,
-                trace.probs,
-                episode.labels,
-                bag,
-                guard_episode(selection.ensemble, episode.values).blocks,
+        _require_labels(recordings)
+        if task.sensing.targets:
+            training = train_on_targets(recordings, groups, task, layout, options, workers)
+        else:
+            training = _train_on_intents(
+                recordings, groups, dialogues, task, layout, options, workers
             )
-            for bag, recording in enumerate(recordings)
-            for episode, trace in zip(recording.episodes, held_out[bag], strict=True)
-        ]
-        policy = learn_policy(task.decision, episodes, dialogues, options.seed)
-        workers.progress("Learning when to decide", 1.0)
+    return replace(training, notes=notes + training.notes)
+
+
+def _train_on_intents(
+    recordings: list[Recording],
+    groups: list[int],
+    dialogues: list[Dialogue],
+    task: Task,
+    layout: Layout,
+    options: TrainOptions,
+    workers: Workers,
+) -> Training:
+    data, removals = clean_data(_dataset(recordings, groups, task, layout), layout)
+    notes = [*_frame_notes(task, layout), *removals, *check_data(data, layout.feature_names)]
+    selection = select(data, task.decision.costs, options, workers)
+
+    workers.progress("Learning when to decide", 0.97)
+    traces = iter(split_traces(selection.held_out, data.bounds))
+    held_out = [list(islice(traces, len(recording.episodes))) for recording in recordings]
+    episodes = [
+        HeldOut(
+            episode.elapsed,
+            trace.probs,
+            episode.labels,
+            bag,
+            guard_episode(selection.ensemble, episode.values).blocks,
+        )
+        for bag, recording in enumerate(recordings)
+        for episode, trace in zip(recording.episodes, held_out[bag], strict=True)
+    ]
+    policy = learn_policy(task.decision, episodes, dialogues, options.seed)
+    workers.progress("Learning when to decide", 1.0)
 
     if selection.unit in _UNIT_NOTES:
         notes.append(_UNIT_NOTES[selection.unit])
@@ -131,11 +146,14 @@ def _frame_notes(task: Task, layout: Layout) -> list[str]:
     return notes
 
 
-def _dataset(recordings: list[Recording], groups: list[int], task: Task, layout: Layout) -> Dataset:
-    episodes = [episode for recording in recordings for episode in recording.episodes]
-    if not any(episode.labels.max() >= 0 for episode in episodes):
+def _require_labels(recordings: list[Recording]) -> None:
+    if not any(e.labels.max() >= 0 for recording in recordings for e in recording.episodes):
         warnings = [warning for recording in recordings for warning in recording.warnings]
         raise QmindError(" ".join(["There are no labelled frames to learn from.", *warnings[:3]]))
+
+
+def _dataset(recordings: list[Recording], groups: list[int], task: Task, layout: Layout) -> Dataset:
+    episodes = [episode for recording in recordings for episode in recording.episodes]
     return Dataset.of(
         task.intents,
         layout.rate,

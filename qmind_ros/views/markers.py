@@ -6,8 +6,9 @@ it, unless it is given a yaw. It is laid out in card widths, `across` from the l
 """
 
 import math
+import statistics
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -17,6 +18,7 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from qmind_ros.decision.events import ENDED, STALE
+from qmind_ros.sensing.names import is_optical
 from qmind_ros.views.colours import intent_colour, state_colours
 from qmind_ros.views.panels import HISTORY_SECONDS, Panel, one_line
 
@@ -65,7 +67,7 @@ class _Stand:
         left = self.foot[1] + sin * offset.x + cos * offset.y
         up = self.foot[2] + offset.z
         w, z = math.cos(self.yaw / 2), math.sin(self.yaw / 2)
-        if _is_optical(self.frame):
+        if is_optical(self.frame):
             turn = Quaternion(x=(w - z) / 2, y=-(w + z) / 2, z=(w + z) / 2, w=(w - z) / 2)
             return Pose(position=Point(x=-left, y=-up, z=forward), orientation=turn)
         return Pose(position=Point(x=forward, y=left, z=up), orientation=Quaternion(z=z, w=w))
@@ -86,6 +88,7 @@ class Painter:
             stand = _Stand(*self._place(panel, has_tf), self._yaw, self._width)
             stands.append(stand.beside(stands))
             markers += _Card(panel, stands[-1]).markers
+        markers += _target_marks(panels, self._frame)
         before, self._drawn = self._drawn, {(m.ns, m.id): m.header for m in markers}
         markers += [
             Marker(header=header, ns=key[0], id=key[1], action=Marker.DELETE)
@@ -99,7 +102,7 @@ class Painter:
         frame = panel.position_frame or self._frame
         if panel.position and (has_tf or frame == self._frame):
             x, y, z = panel.position
-            forward, left, up = (z, -x, -y) if _is_optical(frame) else (x, y, z)
+            forward, left, up = (z, -x, -y) if is_optical(frame) else (x, y, z)
             return frame, (forward, left, up + _HEADROOM)
         row, column = divmod(panel.slot, _CARDS_IN_A_ROW)
         side = (column + 1) // 2 * (-1) ** column  # the middle first, then right and left in turn
@@ -225,15 +228,48 @@ class _Card:
         )
 
 
-def _is_optical(frame: str) -> bool:
-    """A camera's optical frame has z forward and y down (REP 103)."""
-    return frame.endswith(("_optical", "_optical_frame"))
+def _target_marks(panels: Sequence[Panel], own_frame: str) -> Iterator[Marker]:
+    """A ball on each target, as large as its probability for whoever most wants it, and that in words."""
+    wanted: dict[str, tuple[float, int, Panel]] = {}
+    for panel in panels:
+        if panel.state not in (STALE, ENDED):
+            for z, place in enumerate(panel.target_places):
+                name, p = panel.intents[z], panel.probabilities[z]
+                if math.isfinite(sum(place)) and p >= wanted.get(name, (0.0,))[0]:
+                    wanted[name] = p, z, panel
+    places = [panel.target_places[z] for _, z, panel in wanted.values()]
+    size = _target_size(places)
+    for number, ((name, (p, z, panel)), (x, y, height)) in enumerate(
+        zip(wanted.items(), places, strict=True)
+    ):
+        header = Header(frame_id=panel.position_frame or own_frame)
+        shared = {"header": header, "id": number, "lifetime": Duration(sec=LIFETIME_SECONDS)}
+        width, lift = size * (0.25 + 0.75 * math.sqrt(p)), 0.8 * size
+        ball = Marker(
+            ns="targets", type=Marker.SPHERE, color=_rgba(intent_colour(z), 0.7), **shared
+        )
+        ball.pose.position, ball.scale = (
+            Point(x=x, y=y, z=height),
+            Vector3(x=width, y=width, z=width),
+        )
+        words = Marker(ns="target text", type=Marker.TEXT_VIEW_FACING, color=_rgba(_INK), **shared)
+        above = (x, y - lift, height) if is_optical(header.frame_id) else (x, y, height + lift)
+        words.pose.position = Point(x=above[0], y=above[1], z=above[2])
+        words.scale = Vector3(x=0.2 * size, z=0.4 * size)
+        words.text = _ascii(f"{one_line(name, 24)} {p:.0%}")
+        yield from (ball, words)
+
+
+def _target_size(places: Sequence[Sequence[float]]) -> float:
+    """Half the usual way to a neighbour, so that cups on a table and doors in a hall both read."""
+    gaps = [min((math.dist(a, b) for b in places if a != b), default=0.3) for a in places]
+    return min(0.5 * statistics.median(gaps or [0.3]), 1.0)
 
 
 @lru_cache
-def _rgba(colour: str) -> ColorRGBA:
+def _rgba(colour: str, opacity: float = 1.0) -> ColorRGBA:
     red, green, blue = (byte / 255 for byte in bytes.fromhex(colour[1:]))
-    return ColorRGBA(r=red, g=green, b=blue, a=1.0)
+    return ColorRGBA(r=red, g=green, b=blue, a=opacity)
 
 
 def _ascii(text: str) -> str:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from qmind_ros.decision.events import ASKING, COMMITTED, ENDED, STALE, UNFAMILIAR
+from qmind_ros.messages.results import has_targets
 
 MOST_PANELS = 32
 HISTORY_SECONDS = 5.0
@@ -41,6 +42,9 @@ class Panel:
     missing_inputs: Sequence[str] = ()
     position: Sequence[float] | None = None
     position_frame: str = ""
+    target_places: Sequence[
+        Sequence[float]
+    ] = ()  # of all intents but the last, in `position_frame`
 
     def shown_intents(self, most: int) -> list[int]:
         """The most probable intents, in the task's order so that bars do not swap places."""
@@ -80,6 +84,14 @@ class _Display:
         self.position = [a + share * (b - a) for a, b in zip(here, there, strict=True)]
         self.position_frame = frame
 
+    def follow_targets(self, intents: Sequence[str]) -> None:
+        """Targets come and go, and each keeps its own history."""
+        places = {name: place for place, name in enumerate(self.belief.intents)}
+        self.history = deque(
+            (then, [p[places[name]] if name in places else 0.0 for name in intents])
+            for then, p in self.history
+        )
+
     def current_decision(self) -> Any:
         """The newest decision, unless beliefs have gone on without it."""
         if self.decision is None or self.belief_ns - self.decision_ns > self.patience_ns:
@@ -88,7 +100,7 @@ class _Display:
 
     def probabilities(self) -> Sequence[float]:
         decision = self.current_decision()
-        fits = decision is not None and len(decision.probabilities) == len(self.belief.intents)
+        fits = decision is not None and list(decision.intents) == list(self.belief.intents)
         return (decision if fits else self.belief).probabilities
 
 
@@ -107,6 +119,8 @@ class Board:
             if slot is None:
                 return
             display = self._displays[belief.person] = _Display(slot, belief, now_ns)
+        if belief.intents != display.belief.intents:
+            display.follow_targets(belief.intents)
         display.period = belief.elapsed - display.belief.elapsed or display.period
         display.belief, display.belief_ns = belief, now_ns
         since = belief.elapsed - display.history[-1][0] if display.history else math.inf
@@ -161,8 +175,8 @@ def _is_drawable(message: Any) -> bool:
 
 
 def _continues(before: Any, belief: Any) -> bool:
-    same = before.episode == belief.episode and before.intents == belief.intents
-    return same and before.elapsed <= belief.elapsed
+    same = before.intents == belief.intents or (has_targets(before) and has_targets(belief))
+    return same and before.episode == belief.episode and before.elapsed <= belief.elapsed
 
 
 def _panel(display: _Display, now_ns: int) -> Panel:
@@ -170,6 +184,8 @@ def _panel(display: _Display, now_ns: int) -> Panel:
     state, detail, reason = _status(display, now_ns)
     probabilities = tuple(display.probabilities())
     earlier = [entry for entry in display.history if entry[0] < belief.elapsed]
+    points = [pose.position for pose in belief.target_poses] if has_targets(belief) else []
+    places = [(point.x, point.y, point.z) for point in points]
     return Panel(
         slot=display.slot,
         person=belief.person,
@@ -182,7 +198,8 @@ def _panel(display: _Display, now_ns: int) -> Panel:
         reason=reason,
         missing_inputs=belief.missing_inputs,
         position=display.position,
-        position_frame=display.position_frame,
+        position_frame=belief.header.frame_id if places else display.position_frame,
+        target_places=places,
     )
 
 

@@ -22,7 +22,9 @@ def episode(random):
 def guard_of(episodes):
     guard = fit_guard(np.vstack(episodes), bounds_of([*map(len, episodes)]), OWNERS, 20.0)
     encoder = SimpleNamespace(input_of_value=OWNERS, inputs=2, rate=20.0)
-    return lambda x: RunningGuard(guard, encoder).advance(x, first_frames(bounds_of([len(x)])))
+    return lambda x: RunningGuard(guard, encoder.input_of_value, encoder.rate).advance(
+        x, first_frames(bounds_of([len(x)]))
+    )
 
 
 def trained(seed):

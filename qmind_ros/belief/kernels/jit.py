@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numba
 
-# Kernels allocate nothing, so they do without reference counts, which cost more than a product.
+# Most kernels allocate nothing, and do without reference counts, which cost more than a product.
 _njit: Callable[..., Any] = functools.partial(
     cast(Any, numba.njit), _nrt=False, error_model="numpy", nogil=True, no_cfunc_wrapper=True
 )
@@ -30,15 +30,22 @@ def kernel(function: Callable[..., Any], any_order: bool = False) -> Callable[..
     return _njit(function, fastmath=fastmath, forceinline=True, no_cpython_wrapper=True)
 
 
+def allocating(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A step that makes arrays, because their size is not known when it is compiled."""
+    return _njit(function, _nrt=True, fastmath={"contract"}, no_cpython_wrapper=True)
+
+
 @functools.cache
-def compiled(function: Any, dimension: int | None = None) -> Callable[..., Any]:
+def compiled(
+    function: Any, dimension: int | None = None, allocates: bool = False
+) -> Callable[..., Any]:
     """`function` as Python calls it. Each dimension has its own cache file, so none can race."""
     copy = FunctionType(function.__code__, function.__globals__)
     copy.__qualname__ = f"{function.__name__}_{dimension}_{_SOURCES:08x}"
     try:
-        return _njit(copy, cache=True)
+        return _njit(copy, cache=True, _nrt=allocates)
     except RuntimeError:  # a read-only install with no home folder has nowhere to cache
-        return _njit(copy)
+        return _njit(copy, _nrt=allocates)
 
 
 def unchecked(function: Any, dimension: int, *examples: Any) -> Callable[..., Any]:

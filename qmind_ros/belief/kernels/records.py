@@ -63,6 +63,13 @@ def adjoint_type(d: int) -> np.dtype:
     )
 
 
+@functools.cache
+def pairs_type(d: int) -> np.dtype:
+    """Room for one small exponential, and its derivative along a direction."""
+    series = [(name, _series_type(d)) for name in ("series", "direction")]
+    return _padded([*series, ("one", complex, (d, d)), ("scratch", complex, (d, d))])
+
+
 def allocate(count: int, kind: np.dtype) -> np.ndarray:
     """Zeroed records that start on a cache line, so that no vector load straddles two."""
     memory = np.zeros(count * kind.itemsize + _CACHE_LINE, np.uint8)

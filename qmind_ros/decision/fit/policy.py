@@ -9,7 +9,13 @@ from qmind_ros.decision.answers import AnswerModel, Dialogue, stated_answers
 from qmind_ros.decision.fit.answers import choose_answers
 from qmind_ros.decision.fit.risk_control import episodes_needed, failing_limits, loosest_limit
 from qmind_ros.decision.fit.stopping import delay_cost, for_costs, learn_stops, take_snapshots
-from qmind_ros.decision.fit.trials import HeldOut, cut_trials, measure_pace, some_of
+from qmind_ros.decision.fit.trials import (
+    HeldOut,
+    as_the_rules_see,
+    cut_trials,
+    measure_pace,
+    some_of,
+)
 from qmind_ros.decision.policy import MOST_TRIALS, NO_DOUBT_LIMIT, Policy
 from qmind_ros.decision.spec import DecisionSpec
 
@@ -31,7 +37,7 @@ def learn_policy(
     trials = cut_trials(episodes, pace)
     trials = some_of(trials, len(trials), rng)
     answers, notes = _learn_answers(spec, dialogues, seed)
-    snapshots = take_snapshots(trials[:MOST_TRIALS], spec, pace)
+    snapshots = take_snapshots([*map(as_the_rules_see, trials[:MOST_TRIALS])], spec, pace)
     policy = Policy(
         pace, snapshots, learn_stops(snapshots, spec, pace, answers), answers, notes=notes
     )

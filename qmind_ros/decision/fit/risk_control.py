@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from qmind_ros.decision.decider import Decider
 from qmind_ros.decision.fit.simulation import play
 from qmind_ros.decision.fit.trials import HeldOut
 from qmind_ros.decision.policy import NO_DOUBT_LIMIT, Policy
 from qmind_ros.decision.spec import MOST_ASKS, DecisionSpec
+from qmind_ros.decision.target_decider import decider_class
 
 LIMITS = (1e-4, 0.002, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.14, 0.2, 0.3, NO_DOUBT_LIMIT)
 
@@ -28,7 +28,8 @@ def failing_limits(
     spec: DecisionSpec, policy: Policy, trials: Sequence[HeldOut], rng: np.random.Generator
 ) -> list[float]:
     """For each trial, the strictest limit at which it goes wrong; infinity if there is none."""
-    deciders = {limit: Decider(spec, replace(policy, doubt_limit=limit)) for limit in LIMITS}
+    kind = decider_class(spec)
+    deciders = {limit: kind(spec, replace(policy, doubt_limit=limit)) for limit in LIMITS}
     failing = []
     for trial in trials:
         luck, strictest, doubt = rng.random(MOST_ASKS), math.inf, math.inf

@@ -112,6 +112,8 @@ def _stopping_costs(
     """
     times, probabilities, labels, steps = snapshots
     prior = probabilities[:, -1].mean(axis=0, dtype=float)
+    if spec.has_targets:  # the likeliest is usually right, but no rank is known in advance
+        prior = np.full(len(prior), 1 / len(prior))
     blind = max(float(planner.regrets(prior[None], asks)[0] @ prior), 0.01 * spec.stake)
     costs = np.empty(labels.shape)
     for step, time in enumerate(times):

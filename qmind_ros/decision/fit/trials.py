@@ -1,11 +1,15 @@
 """Held-out beliefs, cut into the trials from which a policy is learned."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from qmind_ros.belief.estimate import Estimate
+from qmind_ros.belief.targets.parameters import NONE
 from qmind_ros.decision.policy import Pace
+from qmind_ros.decision.shortlist import IDLE, NO_ONE, rank_of, shortlist
 
 # In a stream, a new trial begins when another intent passes this probability.
 LEADING = 0.65
@@ -19,6 +23,15 @@ class HeldOut(NamedTuple):
     labels: np.ndarray  # (T,), -1 where unlabelled
     group: int = 0  # the bag, or person, that it came from
     blocked: np.ndarray | None = None  # (T,) the frames at which the guard holds the robot back
+    # With targets, the probabilities are by rank, and these have the rest.
+    names: Sequence[str] = ()  # that the labels stand for
+    estimates: Sequence[Estimate] = ()
+
+    def cut(self, start: int, end: int) -> "HeldOut":
+        blocked = np.zeros(len(self.labels), bool) if self.blocked is None else self.blocked
+        own = slice(start, end)
+        columns = self.elapsed[own] - self.elapsed[start], self.probabilities[own], self.labels[own]
+        return HeldOut(*columns, self.group, blocked[own].copy(), self.names, self.estimates[own])
 
 
 def measure_pace(episodes: Sequence[HeldOut]) -> Pace:
@@ -33,9 +46,27 @@ def measure_pace(episodes: Sequence[HeldOut]) -> Pace:
 
 def cut_trials(episodes: Sequence[HeldOut], pace: Pace) -> list[HeldOut]:
     """One trial for each decision that the robot would have had to make."""
+    if episodes and episodes[0].estimates:
+        return [trial for episode in episodes for trial in _reaches(episode)]
     if pace.streams:
         return [trial for episode in episodes for trial in _changes_of_mind(episode, pace)]
     return [episode._replace(labels=_fill_gaps(episode.labels)) for episode in episodes]
+
+
+def as_the_rules_see(trial: HeldOut) -> HeldOut:
+    """Among targets the clock starts when the person does, and a label is a rank."""
+    if not trial.estimates:
+        return trial
+    is_busy = (trial.probabilities[:, NO_ONE] <= IDLE) & ~np.asarray(trial.blocked)
+    trial = trial.cut(int(is_busy.argmax()) if is_busy.any() else len(is_busy) - 1, len(is_busy))
+    if trial.labels[0] < 0:
+        return trial
+    meant, ranks = trial.names[trial.labels[0]], []
+    for estimate in trial.estimates:
+        ids = estimate.targets.ids if estimate.targets else ()
+        place = ids.index(meant) if meant in ids else len(ids)
+        ranks.append(rank_of(place, shortlist(estimate.probabilities), len(ids)))
+    return trial._replace(labels=np.array(ranks))
 
 
 def some_of(trials: list[HeldOut], most: int, rng: np.random.Generator) -> list[HeldOut]:
@@ -60,13 +91,24 @@ def _fill_gaps(labels: np.ndarray) -> np.ndarray:
 
 def _changes_of_mind(stream: HeldOut, pace: Pace) -> list[HeldOut]:
     """Cut where the belief turns, as the robot does: it cannot see where the labels do."""
-    elapsed, probabilities, labels, group, blocked = stream
+    elapsed, probabilities, *_ = stream
     clear = np.flatnonzero(probabilities.max(axis=1) > LEADING)
     turns = clear[1:][np.diff(probabilities[clear].argmax(axis=1)) != 0]
     firsts = np.append(0, turns)
     ends = np.searchsorted(elapsed, elapsed[firsts] + pace.typical, side="right")
-    blocked = np.zeros(len(labels), bool) if blocked is None else blocked
-    return [
-        HeldOut(elapsed[a:b] - elapsed[a], probabilities[a:b], labels[a:b], group, blocked[a:b])
-        for a, b in zip(firsts, ends, strict=True)
-    ]
+    return [stream.cut(a, b) for a, b in zip(firsts, ends, strict=True)]
+
+
+def _reaches(episode: HeldOut) -> list[HeldOut]:
+    """One trial for each label. While the last one's target still leads, its commitment stands."""
+    whole = episode._replace(labels=_fill_gaps(episode.labels))
+    firsts = np.flatnonzero(np.diff(whole.labels, prepend=-2)).tolist()
+    trials = list(map(whole.cut, firsts, [*firsts[1:], len(whole.labels)]))
+    for before, trial in itertools.pairwise(trials):
+        last_meant = episode.names[before.labels[0]]
+        for frame, estimate in enumerate(trial.estimates if last_meant != NONE else ()):
+            assert estimate.targets and trial.blocked is not None
+            if (*estimate.targets.ids, NONE)[np.argmax(estimate.probabilities)] != last_meant:
+                break
+            trial.blocked[frame] = True
+    return trials

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rclpy.node import Node
 
 from qmind_ros.decision.events import ANSWERED, NOT_UNDERSTOOD, OPEN, Answer
-from qmind_ros.decision.understanding import meant_option
+from qmind_ros.decision.understanding import Synonyms, meant_option, synonyms_for
 from qmind_ros.msg import Answer as AnswerMessage
 from qmind_ros.msg import Question
 from qmind_ros.nodes.runtime import MESSAGES, RELIABLE, spin, wall_timer
@@ -29,12 +29,14 @@ def answer_questions(node: Node) -> None:
     spin(node, until=lambda: answerer.finished)
 
 
-def chosen_option(typed: str, options: Sequence[str]) -> str | None:
+def chosen_option(
+    typed: str, options: Sequence[str], synonyms: Synonyms | None = None
+) -> str | None:
     """The option meant by its name, its number, or a beginning that only it has."""
     word = folded(typed.strip())
     numbered = {key: option for key, option in zip(_numbers(options), options, strict=True) if key}
     begun = [option for option in options if word and folded(option).startswith(word)]
-    meant = numbered.get(word) or meant_option(typed, options, {})
+    meant = numbered.get(word) or meant_option(typed, options, synonyms or {})
     return meant or (begun[0] if len(begun) == 1 else None)
 
 
@@ -91,7 +93,7 @@ class _Answerer:
                 return
 
     def _answer(self, question: Question, typed: str) -> None:
-        if (option := chosen_option(typed, question.options)) is None:
+        if (option := chosen_option(typed, question.options, synonyms_for(question, {}))) is None:
             _say(f"'{one_line(typed.strip(), 40)}' does not name one option. Try again.")
             return
         now_ns = self._node.get_clock().now().nanoseconds

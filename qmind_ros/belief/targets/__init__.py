@@ -1,0 +1,1 @@
+"""A belief over targets that move, come and go."""

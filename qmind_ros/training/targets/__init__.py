@@ -1,0 +1,1 @@
+"""Learning which target a person wants: from simulated people, and then from a user's bags."""

@@ -1,0 +1,54 @@
+"""A model for a task with targets, from no bags: the built-in network, and a policy for the costs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from qmind_ros.bags.recording import Episode
+from qmind_ros.belief.estimate import Targets
+from qmind_ros.belief.fit.targets import Example
+from qmind_ros.belief.targets.parameters import NONE, TargetNetwork
+from qmind_ros.decision.fit.policy import learn_policy
+from qmind_ros.decision.fit.trials import HeldOut
+from qmind_ros.decision.policy import Policy
+from qmind_ros.model.task import Task
+from qmind_ros.sensing.frames import SECOND
+from qmind_ros.training.targets.behaviour import Random, draw_setting, log_uniform
+from qmind_ros.training.targets.reading import as_held_out, trace_scenes
+from qmind_ros.training.targets.simulation import simulate
+
+TRIALS, RATE = 200, 10.0
+PACES = (1.0, 6.0)  # seconds
+
+
+def simulated_policy(task: Task, network: TargetNetwork, seed: int) -> Policy:
+    """Simulated people can promise nothing of real ones, so max_error only bounds the doubt."""
+    random, spec = np.random.default_rng(seed), task.decision
+    trials = [_trial(random, task.sensing.cues, network) for _ in range(TRIALS)]
+    policy = learn_policy(replace(spec, max_error=None), trials, seed=seed)
+    if spec.max_error is None:
+        return policy
+    policy.notes.append(
+        f"max_error {spec.max_error:g} is not promised until you train on labelled bags. "
+        "The robot commits when its own doubt is that low."
+    )
+    return replace(policy, doubt_limit=spec.max_error)
+
+
+def _trial(random: Random, cues: tuple[str, ...], network: TargetNetwork) -> HeldOut:
+    setting = draw_setting(random)._replace(rate=RATE, pace=log_uniform(random, *PACES))
+    example = simulate(random, cues, setting, ["reach", "dwell"])
+    episode, names = _as_episode(example)
+    blocked = np.isnan(example.scenes.views[:, 0]).all(axis=1)
+    return as_held_out(episode, names, trace_scenes(network, example.scenes), blocked)
+
+
+def _as_episode(example: Example) -> tuple[Episode, tuple[str, ...]]:
+    """Only which target is the one meant matters here, so the others go by their places."""
+    targets = [
+        Targets(tuple("meant" if i == label else str(i) for i in range(count)), np.empty(0), "")
+        for count, label in zip(example.scenes.counts, example.labels, strict=True)
+    ]
+    stamps_ns, nothing = np.arange(len(targets)) * round(SECOND / RATE), np.empty(0)
+    labels = np.zeros(len(targets), int)
+    return Episode("", 0, stamps_ns, nothing, labels, nothing, targets=targets), ("meant", NONE)
