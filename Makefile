@@ -10,6 +10,7 @@ BUILD_FILES := CMakeLists.txt pyproject.toml setup.cfg setup.py $(wildcard msg/*
 .PHONY: demo test bench lint install
 
 demo: install
+	$(VENV)/bin/qmind demo targets
 	$(VENV)/bin/qmind demo
 
 test: install

@@ -57,7 +57,7 @@ def policy_cost(spec: DecisionSpec, beliefs: Beliefs) -> tuple[float, float]:
         asks_left = spec.asking.most_asks - result.asks
         return result.cost + planner.regrets(belief[None], asks_left)[0, episode.labels[0]]
 
-    results = []
+    means = []
     for episode in beliefs.test:
         # Evenly spread luck gives each episode its fair share of wrong answers.
         lucks = [(rng.permutation(DRAWS) + rng.random()) / DRAWS for _ in range(2)]
@@ -65,8 +65,8 @@ def policy_cost(spec: DecisionSpec, beliefs: Beliefs) -> tuple[float, float]:
         results = [play(decider, episode, first)]
         if results[0].asks:
             results += [play(decider, episode, luck) for luck in others]
-        results.append(np.mean([(total(o, episode), not o.action) for o in results], axis=0))
-    return tuple(np.mean(results, axis=0))
+        means.append(np.mean([(total(o, episode), not o.action) for o in results], axis=0))
+    return tuple(np.mean(means, axis=0))
 
 
 def measure(beliefs: Beliefs, delay_share: float) -> list[float]:

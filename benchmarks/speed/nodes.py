@@ -7,28 +7,33 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[2] / "test"))
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Pose, PoseArray, PoseStamped
 from qmind_ros.msg import Belief, Decision
 from rclpy.serialization import serialize_message
 from support.bags import pose, write_bag, write_labels
 from support.live import process_status
 from support.models import DIRECTIONS, INTENTS, TASK
 from support.ros import Process, Ros, ros_domain
+from support.targets import TASK as TARGETS_TASK
+from support.targets import day_one
 
+from benchmarks.timing import print_table
 from qmind_ros.messages.results import stamp_ns
-from qmind_ros.model.storage import save_model
+from qmind_ros.model.storage import load_model, save_model
 from qmind_ros.model.task import parse_task
 from qmind_ros.nodes.runtime import MESSAGES
 from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.trainer import train
 
 RATE, FRAMES, ROUNDS = 500, 400, 3
+TARGETS, TARGETS_RATE = 32, 100
 CROWDS, CROWD_RATE = (10, 100), 10
 PLAIN_NODES = Path(__file__).with_name("plain_nodes.py")
 
@@ -68,6 +73,7 @@ class Rig:
     def __init__(self, ros: Ros, node: Process, inputs: list[str], output: str, kind: type) -> None:
         self.node, self._ros, self._output = node, ros, output
         self._hands = [ros.publisher(PoseStamped, topic) for topic in inputs]
+        self.before_each_frame: Callable[[int], None] = lambda index: None
         self._arrivals: dict[int, int] = {}
         self.cpu_us: list[float] = []
         self.latencies_us: list[float] = []
@@ -88,6 +94,7 @@ class Rig:
         cpu_before = cpu_ns(self.node)
         for index, (stamp, message) in enumerate(zip(stamps, messages, strict=True)):
             time.sleep(max(0.0, (stamp - time.time_ns()) / 1e9))
+            self.before_each_frame(index)
             sent[stamp] = time.time_ns()
             self._hands[index % len(self._hands)].publish(message)
         time.sleep(0.02)
@@ -148,6 +155,52 @@ def measure_crowd(ros: Ros, model: Path, people: int) -> tuple[float, float]:
     return rig.cpu_us[-1] * people * CROWD_RATE / 1e6, megabytes(node)
 
 
+def target_lists(count: int) -> list[bytes]:
+    """With no ids, and each a little moved, as a detector gives them."""
+    random, lists = np.random.default_rng(0), []
+    places = random.uniform(-1, 1, (TARGETS, 3))
+    for _ in range(count):
+        poses = [Pose() for _ in places]
+        for each, xyz in zip(poses, places + random.normal(0, 1e-3, places.shape), strict=True):
+            each.position.x, each.position.y, each.position.z = xyz.tolist()
+        lists.append(
+            serialize_message(PoseArray(header=MESSAGES.header(0, "base_link"), poses=poses))
+        )
+    return lists
+
+
+def measure_targets(ros: Ros, fixed: Path) -> dict[str, float]:
+    """CPU a frame in µs, beside that with three fixed intents at the same rate."""
+    task = f"rate: {TARGETS_RATE}\n{TARGETS_TASK.replace('topic: /', 'topic: ')}"
+    save_model(day_one(task), model := ros.folder / "targets.npz")
+    slower = load_model(fixed)
+    slower = replace(slower, layout=replace(slower.layout, rate=TARGETS_RATE))
+    save_model(slower, fixed := ros.folder / "fixed.npz")
+    cases = {
+        "Three fixed intents": (fixed, 0),
+        f"{TARGETS} targets, listed once a second": (model, TARGETS_RATE),
+        f"{TARGETS} moving targets, listed with every frame": (model, 1),
+    }
+    rigs, lists = {}, target_lists(FRAMES)
+    for number, (name, (path, every)) in enumerate(cases.items()):
+        node = start(ros, "belief_node", space := f"case{number}", path)
+        rigs[name] = Rig(ros, node, [f"{space}/hand"], f"{space}/belief", Belief)
+        if every:
+            out = ros.publisher(PoseArray, f"{space}/objects")
+            ros.wait_for(out.get_subscription_count)
+            rigs[name].before_each_frame = lambda i, o=out, n=every: i % n or o.publish(lists[i])
+    for _ in range(ROUNDS):
+        for rig in rigs.values():
+            rig.play(TARGETS_RATE, FRAMES)
+    return {name: float(np.median(rig.cpu_us)) for name, rig in rigs.items()}
+
+
+def print_targets(cpu: dict[str, float]) -> None:
+    fixed = next(iter(cpu.values()))
+    rows = ([name, f"{us:.0f}", f"{us / fixed:.1f}×"] for name, us in cpu.items())
+    print_table([f"`belief_node` at {TARGETS_RATE} Hz", "CPU a frame (µs)", "Ratio"], rows)
+
+
 def megabytes(node: Process) -> float:
     return process_status(node, "VmHWM") * 1024 / 1e6
 
@@ -189,6 +242,8 @@ def main() -> None:
         with ros_domain(folder) as ros:
             for title in ("First start, which compiles", "Second start"):
                 print(f"| {title} | {seconds_to_start(ros, model):.1f} s |")
+        with ros_domain(folder) as ros:
+            print_targets(measure_targets(ros, model))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Three classical ways to tell the target, each fitted for the least log loss on training data.
 
-They follow our reading of Dragan and Srinivasa (2013) and of Jain and Argall (2019), not their code.
+They follow our reading of Dragan and Srinivasa (2013) and of Jain and Argall (2019), not their
+code.
 """
 
 from collections.abc import Callable, Sequence

@@ -81,7 +81,7 @@ def read_recording(
         for episode in episodes:
             episode.labels[:] = timeline.paint(episode.person, episode.stamps_ns)
         if task.sensing.targets:
-            ids = target_ids(bag.path, names, episodes)
+            ids = target_ids(bag.path, names, episodes, warnings)
             names, more = settle_labels(bag.path, episodes, ids, task.sensing.moving_columns)
             warnings += more
         if all((episode.labels == UNLABELLED).all() for episode in episodes):

@@ -14,11 +14,13 @@ from qmind_ros.spelling import folded
 if TYPE_CHECKING:
     from qmind_ros.bags.recording import Episode
 
-APPROACH = 0.9  # the last approach begins within this share of the episode's greatest distance
+TURNING = 0.85  # an approach began after the cue was last nearer than this share of its start
 
 
-def target_ids(bag: Path, names: Sequence[str], episodes: Sequence["Episode"]) -> list[str]:
-    """The id that each of the labels' names means."""
+def target_ids(
+    bag: Path, names: Sequence[str], episodes: Sequence["Episode"], warnings: list[str]
+) -> list[str]:
+    """The id that each of the labels' names means. `warnings` may explain why one is missing."""
     lists = {targets.ids: None for episode in episodes for targets in episode.targets}
     known = {NONE: None} | {target: None for ids in lists for target in ids}
     alike = {folded(target): target for target in known}
@@ -30,7 +32,7 @@ def target_ids(bag: Path, names: Sequence[str], episodes: Sequence["Episode"]) -
         if target is None:
             raise QmindError(
                 f"{bag}: a label names '{name}', which is never among its targets. "
-                f"{suggest(name, known)}"
+                + " ".join([suggest(name, known)] * (len(known) > 1) + warnings[:3])
             )
         meant.append(target)
     return meant
@@ -70,7 +72,8 @@ def _last_approach(episode: "Episode", moving_columns: Sequence[int]) -> int:
     goal = last.poses[last.ids.index(episode.arrived), :3]
     cues = [np.linalg.norm(episode.values[:, j : j + 3] - goal, axis=1) for j in moving_columns]
     distances = np.nan_to_num(min(cues, key=lambda each: np.nan_to_num(each[-1], nan=np.inf)))
-    farthest = int(np.flatnonzero(distances >= APPROACH * distances.max())[-1])
-    while farthest and distances[farthest - 1] > 1.01 * distances[farthest]:
-        farthest -= 1
-    return farthest
+    backwards = distances[::-1]
+    earlier_visits = np.flatnonzero(backwards < TURNING * np.maximum.accumulate(backwards))
+    is_far = earlier_visits[np.maximum.accumulate(backwards)[earlier_visits] > 2 * backwards[0]]
+    approach = backwards[: is_far[0] if len(is_far) else None]
+    return len(distances) - 1 - int(np.flatnonzero(approach >= 0.97 * approach.max())[0])

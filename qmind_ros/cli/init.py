@@ -11,11 +11,16 @@ from qmind_ros.bags.label_sources import BagLabels
 from qmind_ros.bags.labels import distinct_intents
 from qmind_ros.bags.proposals import Proposal, propose_inputs
 from qmind_ros.bags.reader import Bag
+from qmind_ros.bags.target_proposals import listed_ids, propose_cues, propose_lists
+from qmind_ros.belief.targets.parameters import NONE
 from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_sources
 from qmind_ros.errors import QmindError
 from qmind_ros.files import atomic_write
+from qmind_ros.model.task import MOST_INTENTS
+from qmind_ros.spelling import folded
 
 _PLACEHOLDERS = ("first_intent", "second_intent")
+_EXAMPLE_PLACES = "{places: {left: [1, 1, 0], right: [1, -1, 0]}}   # put in your own"
 
 _TEMPLATE = """\
 # What the person may mean to do. {about_intents}
@@ -35,11 +40,30 @@ actions:
   ask: 0.2   # one number is the cost under every intent
 """
 
+_TARGETS_TEMPLATE = """\
+# Which of these things does the person want? `qmind train` needs no bags for this task.
+{lists}
+# arrive: 0.05   # coming this near ends an episode, and labels it for training
+
+# How the person shows it. A cue `moves` to the target, `points` at it, or `steers` what moves.
+inputs:
+{inputs}
+
+actions:
+  assist: {{right: 0, wrong: 1}}   # the costs of taking it for the right target, and for another
+  ask: 0.2
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_bag_arguments(parser)
     parser.add_argument("--out", default="task.yaml", help="the file to write, or - to print it")
     parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+    parser.add_argument(
+        "--kind",
+        choices=("intents", "targets"),
+        help="default: targets if the bag lists some, and its labels name no intents",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -51,14 +75,20 @@ def run(arguments: argparse.Namespace) -> None:
         with Bag(source) as bag:
             named += BagLabels(bag).intents
             if source is sources[0]:
-                proposals = propose_inputs(bag)
+                proposals, lists = propose_inputs(bag), propose_lists(bag)
+                ids = listed_ids(bag, lists[0]) if lists else set()
     if not any(each.layout for each in proposals):
         causes = "".join(f" {each.spec.origin}: {each.remark}" for each in proposals[:3])
         raise QmindError(
             f"{sources[0].path} has no topic or TF frame that is ready to be an input.{causes} "
             "`qmind inspect` shows what it holds."
         )
-    text = _task_text(distinct_intents(named), proposals)
+    cues = propose_cues(proposals)
+    are_ids = all(name in ids or name.isdigit() or folded(name) == NONE for name in named)
+    if arguments.kind == "targets" or (not arguments.kind and lists and cues and are_ids):
+        text = _targets_text(lists, cues, sources[0].path)
+    else:
+        text = _task_text(distinct_intents(named), proposals)
     if arguments.out == "-":
         print(text, end="")
         return
@@ -69,6 +99,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _task_text(named: Sequence[str], proposals: Sequence[Proposal]) -> str:
+    if len(named) > MOST_INTENTS:
+        raise QmindError(
+            f"The labels name {len(named):,} intents, and a task may have {MOST_INTENTS}. Check "
+            "the intent column or, if they are the ids of targets, add --kind targets."
+        )
     intents = distinct_intents([*named, *_PLACEHOLDERS])[: max(2, len(named))]
     actions = []
     for meant in intents:
@@ -84,11 +119,25 @@ def _task_text(named: Sequence[str], proposals: Sequence[Proposal]) -> str:
     )
 
 
+def _targets_text(lists: Sequence[str], cues: Sequence[Proposal], bag: Path) -> str:
+    if not cues:
+        raise QmindError(f"{bag} has no pose, point or twist to be a cue. Use --kind intents.")
+    sources = [f"{{topic: {_word(topic)}}}" for topic in lists] or [_EXAMPLE_PLACES]
+    used = [each for each in cues if each.chosen] or cues[:1]
+    return _TARGETS_TEMPLATE.format(
+        lists="\n# ".join(f"targets: {source}" for source in sources),
+        inputs="\n".join(line for each in cues for line in _input_lines(each, each in used)),
+    )
+
+
 def _input_lines(proposal: Proposal, used: bool) -> Iterator[str]:
     spec, layout = proposal.spec, proposal.layout
     about = proposal.remark
     keys = f"tf: [{', '.join(map(_word, spec.tf))}]" if spec.tf else f"topic: {_word(spec.topic)}"
-    if layout:
+    if layout and spec.cue:
+        about = f"{layout.message_type.rpartition('/')[2]} at {1 / layout.period:.1f} Hz"
+        keys += f", cue: {spec.cue}"
+    elif layout:
         kind = layout.message_type.rpartition("/")[2]
         facts = f"{kind} at {1 / layout.period:.1f} Hz, {len(layout.features)} numbers"
         about = f"{facts}; {about}" if about else facts

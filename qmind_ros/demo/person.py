@@ -14,6 +14,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qmind_ros.demo.task import RIGHT_ACTION
+
 RATE = 20
 TRIAL_SECONDS = 4.0
 ANSWER_SECONDS = 0.7  # how long they take to answer a question
@@ -45,6 +47,10 @@ class Plan:
     @property
     def intent(self) -> str:
         return MEANINGS[self.target, self.movement]
+
+    @property
+    def right_deed(self) -> str:
+        return RIGHT_ACTION[self.intent]
 
     def __str__(self) -> str:
         glance = f"glances at the {self.target}" if self.glances else "gives no glance"
@@ -85,16 +91,14 @@ class Person:
         hand_starts = glance_ends + random.uniform(0.2, 0.4)
 
         travel = self._reach * _MOVEMENTS[plan.movement] + random.normal(0.0, 0.03, 3)
-        hand = _RESTING_HAND + travel * _smooth_step((time - hand_starts) / 0.9)
-        away = _smooth_step((time - glance_starts) / 0.15) - _smooth_step(
-            (time - glance_ends) / 0.15
-        )
+        hand = _RESTING_HAND + travel * smooth_step((time - hand_starts) / 0.9)
+        away = smooth_step((time - glance_starts) / 0.15) - smooth_step((time - glance_ends) / 0.15)
         sight = hand + plan.glances * away * (_SIGHTS[plan.target] - hand)
         gaze = _unit(_unit(sight - _EYES) + random.normal(0.0, _GAZE_NOISE, hand.shape))
         return Motion(hand + self._stance + random.normal(0.0, _HAND_NOISE, hand.shape), gaze)
 
 
-def _smooth_step(phase: np.ndarray) -> np.ndarray:
+def smooth_step(phase: np.ndarray) -> np.ndarray:
     """The minimum-jerk path from 0 to 1, which human reaches follow."""
     s = np.clip(phase, 0.0, 1.0)
     return s**3 * (10 - 15 * s + 6 * s**2)

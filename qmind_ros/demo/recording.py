@@ -1,9 +1,9 @@
 """The simulated person's trials as MCAP bags with label files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
@@ -28,16 +28,26 @@ VISITOR_PLANS = (
 _STORE = get_typestore(Stores.ROS2_JAZZY)
 
 
+class Planned(Protocol):
+    @property
+    def intent(self) -> str: ...
+
+    @property
+    def right_deed(self) -> str:
+        """The action or the target to commit to; empty if the robot should do nothing."""
+
+
 @dataclass(frozen=True)
 class Trial:
     """A plan, and when in its bag it is carried out."""
 
-    plan: Plan
+    plan: Planned
     start_ns: int
+    seconds: float = TRIAL_SECONDS
 
     @property
     def end_ns(self) -> int:
-        return self.start_ns + round(TRIAL_SECONDS * 1e9)
+        return self.start_ns + round(self.seconds * 1e9)
 
 
 def record_training_bags(folder: Path, prefix: str = "") -> list[Path]:
@@ -58,33 +68,45 @@ def record(path: Path, person: Person, plans: Sequence[Plan], prefix: str = "") 
     """Write the bag `path` and the labels beside it. `prefix` goes before each topic."""
     spacing_ns = round((TRIAL_SECONDS + PAUSE_SECONDS) * 1e9)
     trials = [Trial(plan, FIRST_STAMP_NS + i * spacing_ns) for i, plan in enumerate(plans)]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
-        connections = {}
-        for trial in trials:
-            for topic, stamp_ns, message in _messages(person.perform(trial.plan), trial.start_ns):
-                kind = message.__msgtype__
-                if topic not in connections:
-                    connections[topic] = writer.add_connection(
-                        prefix + topic, kind, typestore=_STORE
-                    )
-                writer.write(connections[topic], stamp_ns, _STORE.serialize_cdr(message, kind))
+    pairs = zip(plans, trials, strict=True)
+    messages = (m for plan, trial in pairs for m in _messages(person.perform(plan), trial.start_ns))
+    write_bag(path, messages, prefix)
     _write_labels(path.with_name(f"{path.name}.labels.csv"), trials)
     return trials
 
 
-def _messages(motion: Motion, start_ns: int) -> Iterator[tuple[str, int, Any]]:
-    def geometry(name: str, *fields: Any) -> Any:
-        return _STORE.types[f"geometry_msgs/msg/{name}"](*fields)
+def write_bag(path: Path, messages: Iterable[tuple[str, int, Any]], prefix: str = "") -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
+        connections = {}
+        for topic, stamp_ns, message in messages:
+            kind = message.__msgtype__
+            if topic not in connections:
+                connections[topic] = writer.add_connection(prefix + topic, kind, typestore=_STORE)
+            writer.write(connections[topic], stamp_ns, _STORE.serialize_cdr(message, kind))
 
-    upright = geometry("Quaternion", 0.0, 0.0, 0.0, 1.0)
+
+def geometry(name: str, *fields: Any) -> Any:
+    return _STORE.types[f"geometry_msgs/msg/{name}"](*fields)
+
+
+def header(stamp_ns: int) -> Any:
+    stamp = _STORE.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
+    return _STORE.types["std_msgs/msg/Header"](stamp, "base_link")
+
+
+def upright_pose(position: Iterable[float]) -> Any:
+    return geometry(
+        "Pose", geometry("Point", *position), geometry("Quaternion", 0.0, 0.0, 0.0, 1.0)
+    )
+
+
+def _messages(motion: Motion, start_ns: int) -> Iterator[tuple[str, int, Any]]:
     for index, (hand, gaze) in enumerate(zip(motion.hand, motion.gaze, strict=True)):
         stamp_ns = start_ns + index * 10**9 // RATE
-        stamp = _STORE.types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
-        header = _STORE.types["std_msgs/msg/Header"](stamp, "base_link")
-        pose = geometry("Pose", geometry("Point", *hand), upright)
-        yield HAND_TOPIC, stamp_ns, geometry("PoseStamped", header, pose)
-        yield GAZE_TOPIC, stamp_ns, geometry("Vector3Stamped", header, geometry("Vector3", *gaze))
+        stamped = header(stamp_ns)
+        yield HAND_TOPIC, stamp_ns, geometry("PoseStamped", stamped, upright_pose(hand))
+        yield GAZE_TOPIC, stamp_ns, geometry("Vector3Stamped", stamped, geometry("Vector3", *gaze))
 
 
 def _write_labels(path: Path, trials: Sequence[Trial]) -> None:

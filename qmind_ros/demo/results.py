@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from qmind_ros.decision.events import Commitment
 from qmind_ros.demo.recording import Trial
-from qmind_ros.demo.task import RIGHT_ACTION
 
 
 @dataclass
@@ -18,16 +17,22 @@ class DemoResult:
     @property
     def verdict(self) -> str:
         """A wrong commitment stays wrong when it is retracted, for the robot had begun to move."""
-        right_action = RIGHT_ACTION[self.trial.plan.intent]
-        if any(commitment.action != right_action for commitment in self.commitments):
+        right_deed = self.trial.plan.right_deed
+        if any((each.target or each.action) != right_deed for each in self.commitments):
             return "wrong"
+        if not right_deed:
+            return "wrong" if self.asked else "right"
         return "right" if self.commitments and not self.commitments[-1].retracted else "undecided"
 
     @property
     def deeds(self) -> str:
         steps = ["ask"] if self.asked else []
         for c in self.commitments:
-            steps.append("retract" if c.retracted else f"{c.action} at {c.elapsed:.1f} s")
+            deed, seconds = (
+                f"{c.action} {c.target}".strip(),
+                (c.stamp_ns - self.trial.start_ns) / 1e9,
+            )
+            steps.append("retract" if c.retracted else f"{deed} at {seconds:.1f} s")
         return ", ".join(steps) or "nothing"
 
 

@@ -11,7 +11,7 @@ from rich.text import Text
 from qmind_ros.bags.reader import Bag
 from qmind_ros.decision import events
 from qmind_ros.demo.processes import NAMESPACE, Nodes
-from qmind_ros.demo.recording import GAZE_TOPIC, HAND_TOPIC, PAUSE_SECONDS, Trial
+from qmind_ros.demo.recording import PAUSE_SECONDS, Trial
 from qmind_ros.demo.respondent import Respondent
 from qmind_ros.demo.results import DemoResult, result_at
 from qmind_ros.errors import QmindError
@@ -39,7 +39,7 @@ def show(
         player = Player(out, bag, speed)
         with Live(Text("Waiting for the nodes."), console=console, transient=True) as live:
             scene = _Scene(node, player, results, live)
-            player.wait_for_listeners([HAND_TOPIC, GAZE_TOPIC])
+            player.wait_for_listeners(player.topics)
             if not out.wait(PATIENCE_SECONDS, lambda: scene.respondent.is_heard):
                 raise QmindError(f"decision_node did not start. See {nodes.log('decision_node')}.")
             out.follow(f"{NAMESPACE}/decision_node")
@@ -61,7 +61,8 @@ class _Scene:
     def _reply(self, question: events.Question) -> str:
         result = result_at(self._results, question.stamp_ns)
         result.asked = True
-        return result.trial.plan.intent
+        meant = result.trial.plan.intent
+        return meant if meant in question.options else question.options[-1]
 
     def _on_commitment(self, message: Commitment) -> None:
         commitment = read_event(events.Commitment, message)

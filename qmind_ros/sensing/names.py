@@ -20,7 +20,7 @@ def person_in(name: str, pattern: str) -> str | None:
 
 
 def id_in(name: str, pattern: str, placeholder: str) -> str | None:
-    """The id that makes `pattern` into `name`: empty if it has no placeholder, None if none does."""
+    """The id that makes `pattern` into `name`: empty with no placeholder, None if none does."""
     before, marker, after = pattern.partition(placeholder)
     if not marker:
         return "" if name == pattern else None

@@ -229,7 +229,7 @@ class _Card:
 
 
 def _target_marks(panels: Sequence[Panel], own_frame: str) -> Iterator[Marker]:
-    """A ball on each target, as large as its probability for whoever most wants it, and that in words."""
+    """A ball on each target, as large as its probability for whoever most wants it."""
     wanted: dict[str, tuple[float, int, Panel]] = {}
     for panel in panels:
         if panel.state not in (STALE, ENDED):

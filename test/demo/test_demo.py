@@ -113,3 +113,14 @@ def test_the_summary_counts_a_retracted_mistake_as_wrong():
         DemoResult(trial, [], asked=True),
     ]
     assert summary(results) == "4 trials: 1 right, 1 wrong, 2 undecided; asked in 2."
+
+
+def test_the_demo_of_targets_reads_reaches_and_leaves_an_idle_hand_alone(tmp_path):
+    command = [sys.executable, "-m", "qmind_ros", "demo", "targets", "--speed", "4"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+    assert "6 trials: 6 right, 0 wrong, 0 undecided; asked in 1" in run.stdout, (
+        run.stdout + run.stderr
+    )
+    assert re.search(r"^right +rests \(none\): nothing", run.stdout, re.M)
+    page = (Path(__file__).parents[2] / "docs" / "targets_tutorial.md").read_text()
+    assert (tmp_path / "qmind_demo" / "task.yaml").read_text() in page

@@ -1,8 +1,17 @@
 """Targets, cues and reaches for tests. Times are seconds after START_NS."""
 
+import functools
+
 import numpy as np
 from scipy.spatial.transform import Rotation
-from support.bags import header, make, quaternion
+from support.bags import at, header, make, quaternion
+
+from qmind_ros.decision.events import OPEN, Answer, Commitment, Question
+from qmind_ros.model.task import parse_task
+from qmind_ros.model.tracker import Tracker
+from qmind_ros.sensing.targets.framer import make_framer
+from qmind_ros.training.options import TrainOptions
+from qmind_ros.training.trainer import train
 
 TASK = """\
 targets: {topic: /objects}
@@ -69,7 +78,7 @@ def markers(*each):
 
 
 def marker_array(seconds, targets, frame="map"):
-    return markers(*(marker(seconds, number, at, frame=frame) for number, at in targets.items()))
+    return markers(*(marker(seconds, number, xyz, frame=frame) for number, xyz in targets.items()))
 
 
 def travel(start, goal, seconds=1.5):
@@ -99,3 +108,30 @@ def scene_messages(path, targets=TABLE, start=0.0):
             messages.append(("/objects", seconds, marker_array(seconds, last := now)))
         messages.append(("/hand", seconds, place(seconds, position)))
     return messages
+
+
+def play(model, messages, answer=None):
+    """The estimates and the events that the nodes would give. `answer` takes each question."""
+    framer = make_framer(model.task.sensing, model.layout)
+    tracker, decider, estimates, events = Tracker(model), model.make_decider(), [], []
+    batches = [framer.push(topic, message, at(seconds)) for topic, seconds, message in messages]
+    for frame in (frame for batch in (*batches, framer.finish()) for frame in batch):
+        estimates.append(estimate := tracker.update(frame))
+        for event in decider.on_estimate(estimate, estimate.stamp_ns):
+            events.append(event)
+            if answer and isinstance(event, Question) and event.state == OPEN:
+                decider.on_answer(Answer(0, event.id, "", answer(event)), estimate.stamp_ns)
+    return estimates, events
+
+
+def commitments(events):
+    return [each for each in events if isinstance(each, Commitment) and not each.retracted]
+
+
+def questions(events):
+    return [each for each in events if isinstance(each, Question) and each.state == OPEN]
+
+
+@functools.cache
+def day_one(task=TASK):
+    return train([], parse_task(task, "task"), TrainOptions(jobs=1)).model

@@ -1,7 +1,7 @@
 """The COBRA filter over the targets that are present, and `none`, which comes last.
 
 H = C K Cᵀ / n couples pairs of targets by their context C, so reordering them only reorders ρ.
-Its rank is that of the small matrix K. Only that size is compiled in, and any n can follow any other.
+Its rank is that of the small matrix K. Only that size is compiled in, so n may change freely.
 """
 
 import math

@@ -17,7 +17,7 @@ from qmind_ros.belief.targets.parameters import MOST_TARGETS
 UNKNOWN, NO_TARGET = -1, -2
 IDLE_DEEDS = ("rest", "wander", "stray")
 MOST_IDLE_FRAMES = 250
-CLEARANCE = 0.25  # of the way there, between a stray reach's end and any target
+CLEARANCE = 0.35  # of the way there, between a stray reach's end and any target
 
 Random = np.random.Generator
 
@@ -149,10 +149,13 @@ class Person:
     def stray(self) -> Stretch:
         """A reach like any other, for a place where there is no target."""
         random, setting = self.random, self.setting
+        is_near_miss = random.random() < 0.35
         for _ in range(20):
             way = random.normal(size=3) * setting.freedom * [1, 1, 0.4]
-            length = random.uniform(0.3, 1.6)
-            goal = self.here + way / np.linalg.norm(way) * length
+            goal = self.here + way / np.linalg.norm(way) * random.uniform(0.3, 1.6)
+            if is_near_miss:
+                goal = setting.places[random.integers(len(setting.places))] + 0.4 * way
+            length = np.linalg.norm(goal - self.here)
             if np.linalg.norm(setting.places - goal, axis=1).min() > CLEARANCE * length:
                 path = self._travel(self.here + self.reach_share * (goal - self.here))
                 stay = np.tile(path[-1], (self._frames(log_uniform(random, 0.1, 3.0)), 1))

@@ -1,4 +1,4 @@
-"""A model for a task with targets, from no bags: the built-in network, and a policy for the costs."""
+"""A policy for a task with targets and no bags, learned on simulated people at the task's costs."""
 
 from dataclasses import replace
 

@@ -68,20 +68,33 @@ def select_network(
         reason = "It was asked for." if count > 1 else "Tuning takes two labelled reaches or more."
         return TargetSelection(start, BUILT_IN, reason, unit, untuned)
 
-    jobs = []
+    jobs, reaches = (
+        [],
+        len(
+            np.unique(
+                np.concatenate([r[e.weights > 0] for r, e in zip(runs, examples, strict=True)])
+            )
+        ),
+    )
     for fold in range(count):
         masked = (
             e._replace(weights=e.weights * (f != fold))
             for e, f in zip(examples, folds, strict=True)
         )
         jobs.append(
-            (start, [each for each in masked if each.weights.any()], cues, (options.seed, fold))
+            (
+                start,
+                [each for each in masked if each.weights.any()],
+                reaches,
+                cues,
+                (options.seed, fold),
+            )
         )
     members = workers.compute(tune, jobs, TUNING)
     born = workers.compute(
         _trace, [(members, *each) for each in zip(examples, folds, strict=True)], CHECKING
     )
-    power = _fit_power(born, examples, len(np.unique(np.concatenate(runs))))
+    power = _fit_power(born, examples, reaches)
     tuned = [calibrated(trace, power) for trace in born]
 
     before, after, error = _compare(untuned, tuned, examples, runs)

@@ -155,7 +155,7 @@ def _command(random: Random, velocity: np.ndarray, setting: Setting) -> np.ndarr
     speed = np.linalg.norm(velocity, axis=1, keepdims=True)
     usual = 1 / (setting.pace * setting.rate)
     error = smooth_noise(random, len(speed), max(0.3 * setting.rate, 0.5)) * setting.freedom
-    command = (velocity + log_uniform(random, 0.02, 0.5) * speed * error) / usual
+    command = (velocity + log_uniform(random, 0.04, 0.9) * speed * error) / usual
     command *= np.abs(command) > random.uniform(0, 0.6) * np.abs(command).max(axis=1, keepdims=True)
     command *= speed > random.uniform(0.02, 0.4) * usual
     if random.random() < 0.25:

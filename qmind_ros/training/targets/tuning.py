@@ -20,8 +20,8 @@ from qmind_ros.belief.targets.parameters import TargetNetwork
 from qmind_ros.training.targets.behaviour import IDLE_DEEDS, Random, Setting
 from qmind_ros.training.targets.simulation import simulate
 
-STEPS, RATE = 150, 0.003
-FULL_RATE_EPISODES = 200  # with fewer, the steps are shorter
+LEAST_STEPS, MOST_STEPS, STEPS_PER_REACH, RATE = 100, 400, 3, 0.006
+ENOUGH_REACHES = 60  # with fewer, the steps are shorter
 BATCH_ROWS = 4000  # a frame costs as much as its targets and FRAME_ROWS more
 FRAME_ROWS, LONGEST_WINDOW = 4, 300
 REHEARSED, REHEARSAL_SHARE, REHEARSAL_WEIGHT = 300, 0.25, 0.15
@@ -50,6 +50,7 @@ def _reminders(examples: Sequence[Example], cues: tuple[str, ...], random: Rando
 def tune(
     start: TargetNetwork,
     examples: Sequence[Example],
+    reaches: int,
     cues: tuple[str, ...],
     seed: tuple[int, ...],
     stopped: Event | None = None,
@@ -65,9 +66,9 @@ def tune(
         others = _draw(reminding, None, REHEARSAL_SHARE, REHEARSAL_WEIGHT, random)
         return loss_and_gradient(from_vector(theta, start), join_examples(own + others))[1]
 
-    runs = sum(np.count_nonzero(np.diff(e.weights > 0, prepend=False)) + 1 for e in examples) / 2
-    rate = RATE * min(math.sqrt(max(runs, odds.sum()) / FULL_RATE_EPISODES), 1.0)
-    return from_vector(descend(gradient_at, to_vector(start), STEPS, rate), start)
+    rate = RATE * min(math.sqrt(reaches / ENOUGH_REACHES), 1.0)
+    steps = min(LEAST_STEPS + STEPS_PER_REACH * reaches, MOST_STEPS)
+    return from_vector(descend(gradient_at, to_vector(start), steps, rate), start)
 
 
 def _draw(
