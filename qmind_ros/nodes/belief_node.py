@@ -4,11 +4,14 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from std_srvs.srv import Trigger
 
+from qmind_ros.messages.results import MessageMaker
 from qmind_ros.model.model import Model
 from qmind_ros.model.tracker import Tracker
 from qmind_ros.msg import Belief, EpisodeEnd, Heartbeat
+from qmind_ros.nodes.decoding import installed_types
 from qmind_ros.nodes.diagnostics import OK, WARN, Report, Stopwatch
 from qmind_ros.nodes.input_reports import InputReports
 from qmind_ros.nodes.inputs import INPUT_OPTIONS, Inputs, check_patterns
@@ -21,6 +24,7 @@ from qmind_ros.sensing.targets.framer import TargetFramer, make_framer
 
 OPTIONS = (*MODEL_OPTIONS, *INPUT_OPTIONS)
 HEARTBEAT_SECONDS = 0.2
+_BELIEF_TYPE = "qmind_ros/msg/Belief"
 
 
 class Pipeline(NamedTuple):
@@ -33,6 +37,9 @@ class BeliefNode(ModelNode[Pipeline]):
         super().__init__("belief_node", OPTIONS)
         self._stopwatch = Stopwatch()
         self._beliefs = advertise(self, Belief, "belief")
+        # rosbags makes and packs a list of poses in under half the time that rclpy takes.
+        self._types = installed_types(_BELIEF_TYPE)
+        self._maker = MessageMaker(self._types.types.__getitem__, np.array)
         self._episode_ends = advertise(self, EpisodeEnd, "episode_end")
         self._heartbeats, self._run_id = advertise(self, Heartbeat, "heartbeat"), time.time_ns()
         wall_timer(self, HEARTBEAT_SECONDS, self._beat)
@@ -89,7 +96,8 @@ class BeliefNode(ModelNode[Pipeline]):
             if interrupted and estimate.episode_ended:
                 estimate = estimate._replace(interrupted=True)
             intents, digest = self.model.task.intents, self.model.digest
-            self._beliefs.publish(MESSAGES.belief(estimate, intents, digest, self._run_id))
+            belief = self._maker.belief(estimate, intents, digest, self._run_id)
+            self._beliefs.publish(bytes(self._types.serialize_cdr(belief, _BELIEF_TYPE)))
 
     def _on_episode_end(self, message: EpisodeEnd) -> None:
         if self.active:

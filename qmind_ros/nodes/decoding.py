@@ -12,6 +12,7 @@ from rosbags.interfaces import Nodetype
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.base import normalize_fieldname
+from rosbags.typesys.store import Typestore
 from rosidl_parser import definition as idl
 
 from qmind_ros.bags.message_types import deserialiser
@@ -25,11 +26,7 @@ _EMPTY = [("structure_needs_at_least_one_member", (Nodetype.BASE, ("uint8", 0)))
 @cache
 def decoder(type_name: str) -> Callable[[bytes], Any]:
     """From the bytes of a raw subscription to a message, or to None if they are not one."""
-    definitions: dict[str, Any] = {}
-    _define(type_name, definitions)
-    store = get_typestore(Stores.EMPTY)
-    store.register(definitions)
-    deserialise = deserialiser(store, type_name)
+    deserialise = deserialiser(installed_types(type_name), type_name)
 
     def decode(content: bytes) -> Any:
         try:
@@ -40,8 +37,16 @@ def decoder(type_name: str) -> Callable[[bytes], Any]:
     return decode
 
 
+def installed_types(type_name: str) -> Typestore:
+    """An installed type, and those inside it, as rosbags has them."""
+    definitions: dict[str, Any] = {}
+    _define(type_name, definitions)
+    store = get_typestore(Stores.EMPTY)
+    store.register(definitions)
+    return store
+
+
 def _define(type_name: str, definitions: dict[str, Any]) -> None:
-    """Describe an installed type, and those inside it, as rosbags does."""
     kind: Any = message_class(type_name)
     slots = zip(kind.get_fields_and_field_types(), kind.SLOT_TYPES, strict=True)
     fields = [(normalize_fieldname(name), _field(slot, definitions)) for name, slot in slots]

@@ -25,6 +25,8 @@ from support.targets import (
     twist,
 )
 
+from qmind_ros.belief.kernels import geometry, pairs
+from qmind_ros.belief.kernels.jit import compiled
 from qmind_ros.decision.events import UNFAMILIAR, Commitment, Decision
 
 HAND = "  hand: {topic: /hand, cue: moves}\n"
@@ -138,6 +140,34 @@ IDLE_HANDS = {
 def test_a_hand_that_wants_no_target_brings_nothing(hand, noise):
     _, events = play(day_one(), scene_messages(shaken(IDLE_HANDS[hand], noise=noise)))
     assert not commitments(events) and not questions(events)
+
+
+@pytest.mark.parametrize("other", [HAND.replace("hand", "other"), STICK])
+def test_a_cue_that_is_never_heard_does_not_make_the_only_target_wanted(other):
+    model, only = day_one(TASK.replace(HAND, HAND + other)), {3: TABLE[3]}
+    messages = scene_messages(shaken(stay(HOME, 5)), only)
+    if other == STICK:
+        messages[1:] = [("/stick", t, twist(t, (0, 0, 0))) for _, t, _ in messages[1:]]
+    estimates, _ = play(model, messages)
+    assert max(each.probabilities[0] for each in estimates) <= 0.6
+
+
+def test_zeros_from_a_lost_tracker_are_no_reach_for_a_target_at_the_origin():
+    path = np.concatenate([shaken(stay((0.5, 0.5, 0.2), 1)), stay((0, 0, 0), 3)])
+    estimates, events = play(
+        day_one(), scene_messages(path, {1: (0.01, 0.0, 0.0), 2: (0.9, 0.0, 0.0)})
+    )
+    assert not commitments(events) and estimates[-1].missing_inputs == ("hand",)
+
+
+@pytest.mark.parametrize("rate", [4, 10, 120])
+def test_the_sensor_may_be_slower_or_faster_than_the_frames(rate):
+    times, path = np.arange(0, 3, 1 / rate), reach(TABLE[8])
+    seen = shaken(np.transpose([np.interp(times * RATE, range(len(path)), x) for x in path.T]))
+    messages = [("/hand", t, place(t, xyz)) for t, xyz in zip(times, seen, strict=True)]
+    assert wanted(play(day_one(), [scene_messages([HOME])[0], *messages])[1]) == ["8"]
+    assert len(compiled(pairs.filter_targets, allocates=True).signatures) == 1
+    assert len(compiled(geometry.encode_targets).signatures) == 1
 
 
 def test_a_target_that_comes_to_a_resting_hand_is_not_wanted():

@@ -38,6 +38,7 @@ _SHARED_MOTION = 2 * _OWN + 2
 _SHARED_RAY = _SHARED_MOTION + 4 + 3 * (_MOTIONS - 1)
 _SHARED_COMMAND = _SHARED_RAY + 1 + _RAYS
 assert _SHARED_COMMAND + 1 + 2 * _COMMANDS == FEATURES
+CUE_FLAGS = np.array([_SHARED_MOTION, _SHARED_RAY, _SHARED_COMMAND])  # 1 where that cue is seen
 
 Vector = tuple[float, float, float]
 
@@ -66,7 +67,8 @@ def encode_targets(
             if _is_known(view, STEERED) and _is_known(view, COMMAND):
                 _average(_at(view, COMMAND), memory, 2, _PUSHES, COMMAND_SCALES, periods[t])
                 _describe_command(_at(view, STEERED), memory, targets, rows)
-            _compare(rows)
+            if min(_at(memory[_CLOCKS], 0)) == 0.0:  # with no cue, all are zero, and no evidence
+                _compare(rows)
 
 
 @kernel

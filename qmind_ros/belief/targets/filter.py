@@ -73,7 +73,10 @@ def weigh_targets(
     for weights in network.layers:
         units = layers[-1].dot(weights.T.astype(features.dtype, copy=False))
         layers.append(units if weights is network.output_layer else np.maximum(units, 0, out=units))
-    chosen = layers[-1][:, 0].reshape(views, rows).argmax(axis=0) * rows + np.arange(rows)
+    # A view that lacks a cue is vague, which must not outbid a hand that is seen to rest.
+    cues_seen = features.take(geometry.CUE_FLAGS, axis=2).sum(axis=2)
+    bids = layers[-1][:, 0].reshape(views, rows) + 1e3 * cues_seen
+    chosen = bids.argmax(axis=0) * rows + np.arange(rows)
     output = layers[-1].take(chosen, axis=0).astype(float, copy=False)
     # With this gain, steady evidence leads to the network's own log-odds at any rate.
     gain = np.expm1(np.minimum(scenes.periods / network.memory_seconds, MOST_FORGOTTEN))

@@ -1,5 +1,6 @@
 """A Framer whose frames have targets, with all in one TF frame, and end when a person arrives."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -45,6 +46,7 @@ class TargetFramer(Framer):
         self._arrive, self._moving_columns = spec.arrive, spec.moving_columns
         self._approaches: dict[int, _Approach] = {}
         self._unjoined: dict[str, str] = {}  # by input
+        self._has_moved: set[str] = set()  # inputs that have been away from the origin
         self._cue_ns = 0
         self._moving_frame = ""
 
@@ -60,17 +62,18 @@ class TargetFramer(Framer):
         return self.scene.at(self._cue_ns + 1)
 
     def push(self, topic: str, message: Any, received_ns: int) -> list[FrameEvent]:
+        events = super().push(topic, message, received_ns)
         if topic != self.list_topic:
-            return super().push(topic, message, received_ns)
+            return events
         stamped = message if hasattr(message, "header") else _last_marker(message)
         stamp_ns, _ = stamp_of(stamped, received_ns)
         # A list holds from the next sample of a cue at the latest, whatever its own clock says.
         since_ns, clock_ns = min(stamp_ns, self._cue_ns + 1), self._clock.read(received_ns)
-        frame, events = self.scene.take(message, stamp_ns, since_ns, clock_ns), []
+        frame = self.scene.take(message, stamp_ns, since_ns, clock_ns, bool(self._approaches))
         if frame and not self.scene.is_settled:
-            events = self.finish() if self.scene.frame not in ("", frame) else []
+            events += self.finish() if self.scene.frame not in ("", frame) else []
             self.scene.frame, self.scene.is_settled = frame, True
-        return events + super().push(topic, message, received_ns)
+        return events
 
     def _offer(self, sample: Sample, clock_ns: int, events: list[FrameEvent]) -> None:
         source, person, stamp_ns, columns, values, frame = sample
@@ -78,6 +81,10 @@ class TargetFramer(Framer):
         frame = (spec.frame_id or frame).lstrip("/")
         if spec.cue == "moves":
             self._moving_frame = frame
+            if any(values[:3]):
+                self._has_moved.add(source.name)
+            elif source.name in self._has_moved:  # a tracker that has lost its hand sends zeros
+                values = (math.nan,) * len(values)
         elif spec.cue == "steers":
             frame = frame or self._moving_frame
         scene.frame, self._cue_ns = scene.frame or frame, stamp_ns

@@ -43,13 +43,20 @@ class Scene:
         if spec.topic:
             self._lists[0].fault = f"no list has come on {spec.topic}"
 
-    def take(self, message: Any, stamp_ns: int, since_ns: int, clock_ns: int) -> str:
-        """Hold a list from `since_ns` on. Gives the TF frame that it is in."""
+    def take(
+        self, message: Any, stamp_ns: int, since_ns: int, clock_ns: int, is_watched: bool
+    ) -> str:
+        """Hold a list from `since_ns` on. Gives the TF frame that it is in.
+
+        While no one is in an episode, and so it is not watched, the table may be laid anew.
+        """
         try:
             sightings, fault = _usable(self._reader.read(message))
         except UnusableMessage as error:
             sightings, fault = [], f"a message of {self._spec.topic} is not used, as {error}"
         places = np.array([each.pose[:3] for each in sightings]).reshape(-1, 3)
+        if not is_watched and self._namer.is_rearranged(places):
+            self._namer = Namer()
         names = self._namer.name([each.id for each in sightings], places, clock_ns)
         named = [Sighting(name, *each[1:]) for name, each in zip(names, sightings, strict=True)]
         while self._lists and self._lists[-1].since_ns >= since_ns:
@@ -104,9 +111,9 @@ def unjoined(frame: str, scene_frame: str) -> str:
 def _usable(sightings: list[Sighting]) -> tuple[list[Sighting], str]:
     """Those that have a position, upright if they have no orientation, and what was wrong."""
     found = [
-        Sighting(id_, pose if hypot(*pose[3:]) > 0 else (*pose[:3], *ORIGIN[3:]), frame)
-        for id_, pose, frame in sightings
-        if hypot(*pose[:3]) < LARGEST_VALUE
+        each if hypot(*each.pose[3:]) > 0 else each._replace(pose=(*each.pose[:3], *ORIGIN[3:]))
+        for each in sightings
+        if hypot(*each.pose[:3]) < LARGEST_VALUE
     ]
     if len(found) > MOST_TARGETS:
         return [], _TOO_MANY

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qmind_ros.sensing.poses import Pose, unit_quaternion
+from qmind_ros.sensing.poses import Pose, pose_of, unit_quaternion
 from qmind_ros.sensing.readers import UnusableMessage
 
 Vector = tuple[float, float, float]
@@ -11,11 +11,13 @@ NO_TURN = (0.0, 0.0, 0.0, 0.0)
 
 def pose_in(value: Any) -> Pose:
     """Its quaternion is NO_TURN if the type has none, and NaN if it is no rotation."""
-    value = _inside(value, ("pose", "transform"))
-    if (turn := getattr(value, "orientation", None) or getattr(value, "rotation", None)) is None:
-        return *_vector(_inside(value, ("position", "point")), "position"), *NO_TURN
-    place = _vector(_inside(value, ("position", "translation")), "position")
-    return *place, *unit_quaternion(turn)
+    if hasattr(value, "orientation") and hasattr(value, "position"):
+        return *_vector(value.position, "position"), *unit_quaternion(value.orientation)
+    if hasattr(value, "pose"):
+        return pose_in(value.pose)
+    if hasattr(value := _inside(value, ("transform",)), "rotation"):
+        return pose_of(value)
+    return *_vector(_inside(value, ("position", "point")), "position"), *NO_TURN
 
 
 def velocity_in(value: Any) -> Vector:

@@ -16,8 +16,9 @@ from qmind_ros.belief.targets.parameters import MOST_TARGETS
 
 UNKNOWN, NO_TARGET = -1, -2
 IDLE_DEEDS = ("rest", "wander", "stray")
-MOST_IDLE_FRAMES = 250
-CLEARANCE = 0.35  # of the way there, between a stray reach's end and any target
+MOST_IDLE_FRAMES, IDLE_WEIGHT = 250, 0.7
+STRAY_COSINE = math.cos(math.radians(18))  # a stray reach keeps this far from the way to any target
+_PACES = {"reach": (0.6, 4.0), "walk": (4.0, 25.0)}
 
 Random = np.random.Generator
 
@@ -58,12 +59,16 @@ def minimum_jerk(phase: np.ndarray) -> np.ndarray:
     return s**3 * (10 - 15 * s + 6 * s**2)
 
 
-def draw_setting(random: Random) -> Setting:
+def draw_setting(random: Random, style: str = "") -> Setting:
+    """Mostly one that suits the style: people walk on floors, and reach in a second or two."""
+    style = style if random.random() < 0.75 else ""
     sizes = (1, 1), (2, 2), (3, 3), (4, 6), (7, 12), (13, 28), (29, MOST_TARGETS)
     low, high = sizes[random.choice(len(sizes), p=[0.07, 0.18, 0.2, 0.26, 0.18, 0.1, 0.01])]
     places = random.uniform(-1, 1, (random.integers(low, high + 1), 3))
     depth = random.choice([0.0, 0.05, random.uniform(0.1, 1.0)], p=[0.45, 0.15, 0.4])
     start, layout = random.uniform(-1.1, 1.1, 3), random.random()
+    if style == "walk":
+        depth, layout = 0.0, random.uniform(0.35, 0.7)
     if layout < 0.35:  # things on a table, some way off
         places *= log_uniform(random, 0.08, 0.9) * np.array([random.uniform(0.3, 1), 1, 1])
         start = np.array([-1.0, random.normal(0, 0.3), 0.0])
@@ -73,9 +78,9 @@ def draw_setting(random: Random) -> Setting:
         if random.random() < 0.7 and len(places) > 1:
             start = 0.93 * places[0] + random.normal(0, 0.08, 3)
     places[:, 2] *= depth
-    is_raised = random.random() < (0.6 if depth else 0.2)
+    is_raised = random.random() < (0.6 if depth else 0.2) and style != "walk"
     start[2] = start[2] * depth + is_raised * random.uniform(0.0, 0.5)
-    pace = log_uniform(random, 0.6, 25.0)
+    pace = log_uniform(random, *_PACES.get(style, (0.6, 25.0)))
     rate = min(max(log_uniform(random, 10, 100) / pace, 2.0), 100.0)
     return Setting(places, start, rate, pace, np.array([1, 1, float(depth > 0 or is_raised)]))
 
@@ -91,9 +96,10 @@ class Person:
 
     def __post_init__(self) -> None:
         self.here, self._reached = self.setting.start, UNKNOWN
-        self._bend = log_uniform(self.random, 0.015, 0.3)
+        self._bend = log_uniform(self.random, 0.015, 0.25)
         self._miss = log_uniform(self.random, 0.004, 0.08)
-        self._laziness = max(self.random.uniform(-1.0, 2.0), 0.0)  # a liking for near targets
+        # Hands like what is near. Whoever walks has somewhere to go.
+        self._laziness = max(self.random.uniform(-0.5, 2.0), 0.0) * (self.style != "walk")
 
     def perform(self, deeds: Sequence[str]) -> Stretch:
         stretches = []
@@ -109,8 +115,9 @@ class Person:
             odds = (distances > 0.15) / (distances + 0.1) ** self._laziness + 1e-9
             target = int(random.choice(len(places), p=odds / odds.sum()))
         goal, self._reached = places[target], target
-        path = self._travel(self.here + self.reach_share * (goal - self.here))
-        if random.random() < 0.1:  # they first set out for another
+        lean = random.normal(0, 0.4, 3) * self.setting.freedom * (self.reach_share < 1)
+        path = self._travel(self.here + self.reach_share * (goal + lean - self.here))
+        if random.random() < 0.06:  # they first set out for another
             astray = self._travel(places[random.integers(len(places))], len(path))
             turn = minimum_jerk(np.linspace(0, 1, len(path)) / random.uniform(0.3, 0.8))
             path += (astray - path) * self.reach_share * (1 - turn[:, None])
@@ -144,22 +151,25 @@ class Person:
             path = 1.4 * np.sin(np.arange(frames)[:, None] * speeds + random.uniform(0, 7, 3))
         sizes = log_uniform(random, 0.02, 0.45) * self.setting.freedom
         sizes[2] *= random.random()
-        return self._idle(self.here + sizes * (path - path[0]))
+        return self._idle(self.here + sizes * (path - path[0]), weight=1.5)
 
     def stray(self) -> Stretch:
         """A reach like any other, for a place where there is no target."""
         random, setting = self.random, self.setting
-        is_near_miss = random.random() < 0.35
+        is_near_miss = random.random() < 0.6
         for _ in range(20):
-            way = random.normal(size=3) * setting.freedom * [1, 1, 0.4]
-            goal = self.here + way / np.linalg.norm(way) * random.uniform(0.3, 1.6)
+            way = random.normal(size=3) * setting.freedom * [1, 1, 0.3]
             if is_near_miss:
-                goal = setting.places[random.integers(len(setting.places))] + 0.4 * way
-            length = np.linalg.norm(goal - self.here)
-            if np.linalg.norm(setting.places - goal, axis=1).min() > CLEARANCE * length:
-                path = self._travel(self.here + self.reach_share * (goal - self.here))
+                towards = setting.places[random.integers(len(setting.places))] - self.here
+                way = towards + 0.5 * np.linalg.norm(towards) * way
+            way *= random.uniform(0.4, 1.8) / (np.linalg.norm(way) + 1e-12)
+            goal, ways = self.here + way, setting.places - self.here
+            cosines = ways @ way / (np.linalg.norm(ways, axis=1) * np.linalg.norm(way) + 1e-12)
+            if cosines.max() < STRAY_COSINE:
+                path = self._travel(self.here + self.reach_share * way)
                 stay = np.tile(path[-1], (self._frames(log_uniform(random, 0.1, 3.0)), 1))
-                return self._idle(np.concatenate([path, stay]), goal)
+                parts = self._idle(path, goal, weight=2.0), self._idle(stay, goal, weight=0.4)
+                return Stretch(*map(np.concatenate, zip(*parts, strict=True)))
         return self.rest()
 
     def withdraw(self) -> Stretch:
@@ -195,7 +205,7 @@ class Person:
     def _idle(
         self, path: np.ndarray, interest: np.ndarray | float = np.nan, weight: float = 1.0
     ) -> Stretch:
-        stretch = self._stretch(path, NO_TARGET, interest, weight)
+        stretch = self._stretch(path, NO_TARGET, interest, IDLE_WEIGHT * weight)
         if self._reached >= 0:  # when they stop wanting it cannot be told while they stay there
             is_near = np.linalg.norm(path - self.here, axis=1) < 0.05
             stretch.meant[is_near & (np.arange(len(path)) < 5 * self.setting.rate)] = UNKNOWN

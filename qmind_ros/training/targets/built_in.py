@@ -18,7 +18,7 @@ from qmind_ros.belief.targets.parameters import BUILT_IN, SIGNALS, TargetNetwork
 from qmind_ros.files import write_together
 from qmind_ros.training.targets.simulation import simulate
 
-EPISODES, STEPS, BATCH = 40_000, 12_000, 32
+EPISODES, STEPS, BATCH = 60_000, 14_000, 32
 UNITS = 96, 48
 RATE, DECAY = 0.004, 0.02
 

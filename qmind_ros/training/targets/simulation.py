@@ -26,7 +26,7 @@ CUE_MIXES = {
     ("steers",): 0.05,
     ("moves", "points", "steers"): 0.04,
 }
-IDLE_SHARE, STREAM_SHARE = 0.13, 0.17
+IDLE_SHARE, STREAM_SHARE = 0.15, 0.17
 
 
 def simulate(
@@ -37,11 +37,12 @@ def simulate(
 ) -> Example:
     """One episode, with one view. What is not given is drawn at random."""
     cues = cues or list(CUE_MIXES)[random.choice(len(CUE_MIXES), p=[*CUE_MIXES.values()])]
-    cues, setting = tuple(sorted(set(cues))), setting or draw_setting(random)
-    odds = [0.1, 0.15, 0.35, 0.4] if "steers" in cues else [0.4, 0.35, 0.2, 0.05]
+    cues = tuple(sorted(set(cues)))
+    odds = [0.1, 0.15, 0.35, 0.4] if "steers" in cues else [0.4, 0.3, 0.25, 0.05]
     style = str(random.choice(["reach", "walk", "correct", "axes"], p=odds))
-    only_looks = "points" in cues and "steers" not in cues and random.random() < 0.35
-    person = Person(random, setting, style, random.uniform(0.05, 0.5) if only_looks else 1.0)
+    setting = setting or draw_setting(random, style)
+    only_looks = "points" in cues and "steers" not in cues and random.random() < 0.5
+    person = Person(random, setting, style, log_uniform(random, 0.03, 0.5) if only_looks else 1.0)
     truth = person.perform(deeds or _draw_deeds(random))
     frames, reach_frames = len(truth.path), setting.pace * setting.rate
 
@@ -75,7 +76,7 @@ def simulate(
 def _draw_deeds(random: Random) -> list[str]:
     kind = random.random()
     if kind < IDLE_SHARE:
-        return [str(random.choice(IDLE_DEEDS, p=[0.2, 0.5, 0.3]))]
+        return [str(random.choice(IDLE_DEEDS, p=[0.15, 0.45, 0.4]))]
     if kind > IDLE_SHARE + STREAM_SHARE:
         return ["pause"] * (random.random() < 0.4) + ["reach"] + ["dwell"] * (random.random() < 0.4)
     deeds, returns = [str(random.choice([*IDLE_DEEDS, "pause"]))], random.random() < 0.4
@@ -125,17 +126,19 @@ def _look(
     sights = setting.places[random.integers(len(setting.places), size=count)]
     sights = sights + random.normal(size=(count, 3)) * random.choice([0.0, 0.3, 1.5], (count, 1))
     began = np.maximum.accumulate(np.arange(frames) * (np.diff(truth.meant, prepend=-9) != 0))
-    has_found = np.arange(frames) - began >= reach_frames * random.uniform(-0.1, 0.7)
+    has_found = np.arange(frames) - began >= reach_frames * random.uniform(
+        -0.1, 1.0 if is_on_body else 0.7
+    )
     attends = has_found & (random.random(count) > random.uniform(0, 0.3))[glance]
     attends &= np.isfinite(truth.interest[:, 0])
     ray = _unit(np.where(attends[:, None], truth.interest, sights[glance]) - eye)
     ray = _lag(ray, setting.rate * log_uniform(random, 0.02, 0.5))
 
     # A head turns only part of the way, and is seldom level with the eyes.
-    is_head = random.random() < (0.75 if is_on_body else 0.4)
+    is_head = random.random() < (0.85 if is_on_body else 0.4)
     ahead = _unit(setting.places.mean(axis=0) - eye.mean(axis=0) + random.normal(0, 0.2, 3))
     ray += (ahead - ray) * is_head * random.uniform(0.0, 0.6)
-    bias = log_uniform(random, 0.06, 0.3) if is_head else log_uniform(random, 0.005, 0.1)
+    bias = log_uniform(random, 0.1, 0.45) if is_head else log_uniform(random, 0.005, 0.1)
     ray += bias * random.normal(size=3) * [0.5, 0.5, 1.0]
     ray += log_uniform(random, 0.005, 0.12) * smooth_noise(random, frames, 0.3 * setting.rate)
     ray += log_uniform(random, 0.001, 0.06) * random.normal(size=ray.shape)

@@ -25,7 +25,7 @@ ENOUGH_REACHES = 60  # with fewer, the steps are shorter
 BATCH_ROWS = 4000  # a frame costs as much as its targets and FRAME_ROWS more
 FRAME_ROWS, LONGEST_WINDOW = 4, 300
 REHEARSED, REHEARSAL_SHARE, REHEARSAL_WEIGHT = 300, 0.25, 0.15
-STRAY_COSINE = math.cos(math.radians(30))
+TURNED_COSINE = math.cos(math.radians(30))
 
 
 def _reminders(examples: Sequence[Example], cues: tuple[str, ...], random: Random) -> list[Example]:
@@ -127,7 +127,7 @@ def _turned_away(example: Example, random: Random) -> Example | None:
         cos, sin = math.cos(angle), math.sin(angle)
         turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         lengths = np.outer(np.linalg.norm(places, axis=1), np.linalg.norm(goals, axis=1))
-        if (places @ turn @ goals.T < STRAY_COSINE * lengths).all():
+        if (places @ turn @ goals.T < TURNED_COSINE * lengths).all():
             turned = scenes._replace(places=(scenes.places - start) @ turn + start)
             return Example(turned, scenes.counts, example.weights / example.weights.sum())
     return None

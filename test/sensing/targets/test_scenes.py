@@ -153,6 +153,18 @@ def test_a_target_far_from_any_that_was_known_is_a_new_one():
     assert watch.targets(pose_array(0.05, [(5, 5, 0), B])) == {"1": B, "2": (5, 5, 0)}
 
 
+def test_a_table_that_is_laid_anew_between_episodes_is_numbered_anew():
+    watch = Watch()
+    watch.targets(pose_array(0, [A, B, C]))
+    watch.seconds += 10
+    assert watch.targets(pose_array(10, [C, B])) == {"1": B, "2": C}
+    watch.seconds += 10
+    assert watch.targets(pose_array(20, [(1, 2.3, 0), (1, 0.7, 0)])) == {
+        "0": (1, 2.3, 0),
+        "1": (1, 0.7, 0),
+    }
+
+
 def test_duplicate_ids_stay_apart_when_their_order_changes():
     watch = Watch()
     first = watch.targets(detections(("cup", A), ("cup", B), ("none", C)))
