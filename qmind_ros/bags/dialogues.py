@@ -2,19 +2,15 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from qmind_ros.bags.conduct import answered
 from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.recording import Episode, Recording
 from qmind_ros.bags.source import BagLike
 from qmind_ros.decision.answers import Dialogue
-from qmind_ros.decision.asking import OpenQuestion
-from qmind_ros.decision.events import ANSWERED, NOT_UNDERSTOOD, OPEN, Answer, Question
-from qmind_ros.decision.understanding import Synonyms
-from qmind_ros.messages.results import TOPICS, read_event
 from qmind_ros.spelling import folded
 
 if TYPE_CHECKING:
@@ -27,7 +23,7 @@ LONGEST_LAG_NS = 10**9
 def read_dialogues(source: BagLike, task: "Task", recording: Recording) -> list[Dialogue]:
     """One dialogue for each labelled intent that was asked about. Adds to `recording.warnings`."""
     questions = task.decision.questions
-    if not questions or task.sensing.targets:
+    if not questions or task.decision.has_targets:
         return []
     places = {
         (question.name, folded(option)): (index, place)
@@ -38,7 +34,7 @@ def read_dialogues(source: BagLike, task: "Task", recording: Recording) -> list[
     dialogues: dict[tuple[int, int, int], list[tuple[int, int]]] = defaultdict(list)
     left_out: Counter[str] = Counter()
     with Bag(source) as bag:
-        for question, received_ns in _answered(bag, task.decision.asking.synonyms):
+        for question, received_ns in answered(bag, task.decision.asking.synonyms):
             # A hand-made question may have no stamp, or one from another clock than the frames'.
             times = question.stamp_ns, received_ns + recording.start_ns - bag.start_ns
             moments = (episodes.intent_at(question.person, time) for time in times)
@@ -55,31 +51,6 @@ def read_dialogues(source: BagLike, task: "Task", recording: Recording) -> list[
     return [Dialogue(intent, tuple(answers)) for (*_, intent), answers in dialogues.items()]
 
 
-def _answered(bag: Bag, synonyms: Synonyms) -> Iterator[tuple[Question, int]]:
-    """Each question as it opened, but with its answer, and when the opening was recorded.
-
-    Answers count by the robot's own rules, so a bag needs only one of `answer` and the closings.
-    """
-    kinds: dict[str, Any] = {TOPICS[kind][1]: kind for kind in (Question, Answer)}
-    topics = {name: kinds[topic.type] for name, topic in bag.topics.items() if topic.type in kinds}
-    asking, opened, opened_ns = OpenQuestion(synonyms), None, 0
-    for topic, received_ns, message in bag.messages(topics):
-        event = read_event(topics[topic], message)
-        if isinstance(event, Answer):
-            if not (opened and opened.timeout and asking.is_overdue(received_ns)):
-                asking.hear(event, received_ns)
-            event = asking.close(ANSWERED, received_ns, asking.answer) if asking.answer else None
-        if event is None or event.state == NOT_UNDERSTOOD:
-            continue
-        if event.state in (OPEN, ""):
-            opened, opened_ns = event, received_ns
-            asking.question = event._replace(stamp_ns=received_ns)
-        elif opened and opened.id == event.id:
-            if event.state == ANSWERED:
-                yield opened._replace(answer=event.answer), opened_ns
-            opened = asking.question = None
-
-
 class _EpisodeIndex:
     def __init__(self, episodes: list[Episode]) -> None:
         self._episodes: dict[str, list[Episode]] = defaultdict(list)
@@ -93,6 +64,8 @@ class _EpisodeIndex:
         if index < 0 or time_ns > episodes[index].stamps_ns[-1] + LONGEST_LAG_NS:
             return None
         episode = episodes[index]
+        if episode.is_labelled_by_answers:  # every answer would seem right
+            return None
         labels = episode.labels[: np.searchsorted(episode.stamps_ns, time_ns, side="right")]
         began = int(np.flatnonzero(np.diff(labels, prepend=-2))[-1])
         return (episode.number, began, int(labels[-1])) if labels[-1] >= 0 else None

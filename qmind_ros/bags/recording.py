@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from qmind_ros.bags.field_labels import FieldLabel, read_field_labels
 from qmind_ros.bags.label_file import BagTimes, label_path
 from qmind_ros.bags.label_sources import BagLabels
 from qmind_ros.bags.labels import (
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 _NO_POSITION = (math.nan,) * 3
 
 
-@dataclass(frozen=True)
+@dataclass
 class Episode:
     person: str
     number: int
@@ -43,6 +44,7 @@ class Episode:
     position_frame: str = ""
     targets: Sequence[Targets] = ()  # at each frame, in a task that has them
     arrived: str = ""
+    is_labelled_by_answers: bool = False
 
     @property
     def elapsed(self) -> np.ndarray:
@@ -58,6 +60,7 @@ class Recording:
     health: list[InputHealth] = field(default_factory=list)
     start_ns: int = 0  # when the bag began, on the clock of its frames
     names: tuple[str, ...] = ()  # the intents, or the ids of the targets that were meant
+    has_own_labels: bool = True  # from the user, and not only from the field
 
 
 def read_recording(
@@ -69,7 +72,9 @@ def read_recording(
     with Bag(source) as bag:
         playback = Playback(bag, task.sensing, layout)
         episodes = _collect(playback, len(layout.feature_names))
-    warnings, names = playback.warnings, task.intents
+        offset_ns = playback.clock_offset_ns
+        reported, unused = read_field_labels(bag, task.decision, episodes, offset_ns)
+    warnings, names, has_own_labels = playback.warnings, task.intents, False
     if sum(len(each.stamps_ns) == 1 for each in episodes) > max(1, len(episodes) / 2):
         warnings.append(f"{bag.path}: most episodes have one frame. Raise `episode_gap` or `rate`.")
     if labelled:
@@ -80,14 +85,32 @@ def read_recording(
         warnings += labels.warnings
         for episode in episodes:
             episode.labels[:] = timeline.paint(episode.person, episode.stamps_ns)
+        has_own_labels = any(episode.labels.max() >= 0 for episode in episodes)
         if task.sensing.targets:
-            ids = target_ids(bag.path, names, episodes, warnings)
-            names, more = settle_labels(bag.path, episodes, ids, task.sensing.moving_columns)
+            names = tuple(target_ids(bag.path, names, episodes, warnings))
+        names = _add_field_labels(reported, names)
+        warnings += unused
+        if task.sensing.targets:
+            names, more = settle_labels(bag.path, episodes, names, task.sensing.moving_columns)
             warnings += more
         if all((episode.labels == UNLABELLED).all() for episode in episodes):
             warnings.append(why_unlabelled(bag.path, task))
     start_ns = bag.start_ns + playback.clock_offset_ns
-    return Recording(bag.path, episodes, warnings, playback.health, start_ns, names)
+    return Recording(bag.path, episodes, warnings, playback.health, start_ns, names, has_own_labels)
+
+
+def _add_field_labels(reported: list[FieldLabel], names: tuple[str, ...]) -> tuple[str, ...]:
+    """Each counts if the user has labelled none of its frames. Gives the names, with any new."""
+    codes = {name: code for code, name in enumerate(names)}
+    every = list(names)
+    for episode, frames, meant, is_answer in reported:
+        if meant not in codes:
+            codes[meant] = len(every)
+            every.append(meant)
+        if episode.labels[frames].max(initial=UNLABELLED) == UNLABELLED:
+            episode.labels[frames] = codes[meant]
+            episode.is_labelled_by_answers |= is_answer
+    return tuple(every)
 
 
 def why_unlabelled(path: Path, task: "Task") -> str:

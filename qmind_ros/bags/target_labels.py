@@ -39,7 +39,7 @@ def target_ids(
 
 
 def settle_labels(
-    bag: Path, episodes: Sequence["Episode"], ids: list[str], moving_columns: Sequence[int]
+    bag: Path, episodes: Sequence["Episode"], ids: Sequence[str], moving_columns: Sequence[int]
 ) -> tuple[tuple[str, ...], list[str]]:
     """Add the labels of arrivals, and take off those of absent targets.
 

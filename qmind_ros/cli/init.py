@@ -105,10 +105,9 @@ def _task_text(named: Sequence[str], proposals: Sequence[Proposal]) -> str:
             "the intent column or, if they are the ids of targets, add --kind targets."
         )
     intents = distinct_intents([*named, *_PLACEHOLDERS])[: max(2, len(named))]
-    actions = []
-    for meant in intents:
-        costs = ", ".join(f"{_word(intent)}: {int(intent != meant)}" for intent in intents)
-        actions.append(f"  {_word(f'assume_{meant}')}: {{{costs}}}")
+    actions = [
+        f"  {_word(f'assume_{meant}')}: {{{_word(meant)}: 0, otherwise: 1}}" for meant in intents
+    ]
     fallback = next(each for each in proposals if each.layout)
     used = [each for each in proposals if each.chosen] or [fallback]
     return _TEMPLATE.format(

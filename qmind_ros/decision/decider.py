@@ -168,14 +168,12 @@ class Decider(Generic[State]):
     def on_outcome(self, outcome: Outcome, now_ns: int) -> list[Event]:
         """Close the commitment that the robot reports on. Count a report that fits none."""
         spec, commitment = self.spec, self.ledger.latest(outcome.person, outcome.episode)
-        column = spec.column_of(outcome.intent, commitment.target if commitment else "")
-        if outcome.intent and column is None:
+        if outcome.intent and spec.column_of(outcome.intent) is None:
             self.ignored_outcomes["their intent is not in the task"] += 1
         elif commitment is None or commitment.action not in spec.acts:
             self.ignored_outcomes["that person and episode have no commitment"] += 1
         else:
-            regrets = spec.regrets[spec.acts.index(commitment.action)]
-            wrong = outcome.wrong or (outcome.intent and regrets[column] > 0)
+            wrong = outcome.wrong or spec.regret(commitment, outcome.intent) > 0
             return self.ledger.report(commitment, WRONG if wrong else CONFIRMED, now_ns)
         return []
 

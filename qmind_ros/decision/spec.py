@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from qmind_ros.belief.targets.parameters import NONE
+from qmind_ros.decision.events import Commitment
 from qmind_ros.decision.shortlist import LISTED, RANKS, WAIT
 from qmind_ros.errors import suggest
 from qmind_ros.settings import Setting, parse_settings
@@ -23,7 +24,7 @@ DECISION_KEYS = (
     "asking",
     "questions",
 )
-ASK = "ask"
+ASK, OTHERWISE = "ask", "otherwise"
 MOST_ACTIONS = 256
 MOST_QUESTIONS = 16
 MOST_OPTIONS = 64
@@ -104,6 +105,13 @@ class DecisionSpec:
             return 0 if folded(intent) == folded(target) else len(RANKS) - 1
         name = as_known(intent, self.intents)
         return self.intents.index(name) if name in self.intents else None
+
+    def regret(self, commitment: Commitment, meant: str) -> float:
+        """0 where that cannot be told."""
+        column = self.column_of(meant, commitment.target) if meant else None
+        if column is None or commitment.action not in self.acts:
+            return 0.0
+        return float(self.regrets[self.acts.index(commitment.action), column])
 
     @property
     def _act_costs(self) -> np.ndarray:
@@ -231,12 +239,14 @@ def _parse_row(setting: Setting, intents: tuple[str, ...]) -> list[float]:
             setting.refuse(f"name the intent of each cost, like {{{intents[0]}: 0, ...}}.")
         return [setting.number(-MOST_COST, MOST_COST)] * len(intents)
     cells = {as_known(name, intents): cell for name, cell in setting.entries().items()}
+    usual = [cells.pop(key) for key in [*cells] if key.lower() == OTHERWISE and key not in intents]
     for name, cell in cells.items():
         if name not in intents:
-            cell.refuse(f"'{name}' is not an intent. {suggest(name, intents)}")
-    if holes := [name for name in intents if name not in cells]:
-        setting.refuse(f"there is no cost under '{holes[0]}'. Give one for every intent.")
-    return [cells[name].number(-MOST_COST, MOST_COST) for name in intents]
+            cell.refuse(f"'{name}' is not an intent. {suggest(name, [*intents, OTHERWISE])}")
+    holes = [name for name in intents if name not in cells]
+    if holes and len(usual) != 1:
+        setting.refuse(f"there is no cost under '{holes[0]}'. Give one, or one for `{OTHERWISE}`.")
+    return [(cells.get(name) or usual[0]).number(-MOST_COST, MOST_COST) for name in intents]
 
 
 def _parse_asking(setting: Setting, questions: Sequence[QuestionSpec] | None) -> Asking:

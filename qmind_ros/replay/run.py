@@ -52,18 +52,23 @@ class Tally:
 
 
 def replay(
-    bag: Bag, model: Model, sinks: Sequence[Sink], progress: Callable[[float], None] | None = None
+    bag: Bag,
+    model: Model,
+    sinks: Sequence[Sink],
+    progress: Callable[[float], None] | None = None,
+    on_outcome: Callable[[Outcome], None] = lambda _: None,
 ) -> Tally:
     """Stream the results to `sinks`. No one is there to answer, so every question times out."""
     playback, tally = Playback(bag, model.task.sensing, model.layout), Tally()
     tracker, decider = Tracker(model), model.make_decider()
 
-    def on_outcome(message: Any, time_ns: int) -> None:
-        events = decider.on_outcome(read_event(Outcome, message), time_ns)
+    def take_outcome(message: Any, time_ns: int) -> None:
+        on_outcome(outcome := read_event(Outcome, message))
+        events = decider.on_outcome(outcome, time_ns)
         for sink in sinks:
             sink(None, events)
 
-    for frame in playback.play(on_outcome, topics_of_type(bag, OUTCOME_TYPE)):
+    for frame in playback.play(take_outcome, topics_of_type(bag, OUTCOME_TYPE)):
         estimate = tracker.update(frame)
         events = decider.on_estimate(estimate, estimate.stamp_ns)
         tally.add(estimate, events)

@@ -47,6 +47,7 @@ class Assessment:
     warnings: list[str]  # about the bags
     advice: list[str]
     is_training: bool  # if so, each reading is by a filter that was not trained on it
+    has_own_labels: bool = True  # in every bag
 
     @cached_property
     def frames(self) -> ScoredFrames:
@@ -177,7 +178,10 @@ def assess(
         columns = episode.elapsed, probabilities, trace.coherence, labels, weight
         readings.append(ScoredEpisode(bag, episode.person, episode.number, start, *columns, played))
     warnings = [warning for recording in recordings for warning in recording.warnings]
-    return Assessment(model, _bag_names(recordings), readings, warnings, [*advice], is_training)
+    has_own_labels = all(recording.has_own_labels for recording in recordings)
+    return Assessment(
+        model, _bag_names(recordings), readings, warnings, [*advice], is_training, has_own_labels
+    )
 
 
 def _bag_names(recordings: Sequence[Recording]) -> list[str]:

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from qmind_ros.bags.recording import Recording, read_recording
 from qmind_ros.bags.source import BagLike
 from qmind_ros.belief.guard import describe
 from qmind_ros.errors import QmindError, listed
 from qmind_ros.model.model import Model
+from qmind_ros.model.task import Task
 from qmind_ros.report.assessment import Assessment, assess
 from qmind_ros.report.beliefs import guard_recorded, trace_recorded
 from qmind_ros.training.repeats import trained_share
@@ -16,19 +18,33 @@ from qmind_ros.training.workers import Progress
 NOTABLE_SHARE = 0.05  # of the frames, before a fault or an overlap with training is worth a note
 
 
+class NoLabels(QmindError):
+    """There is nothing to score."""
+
+
 def evaluate(
-    sources: Sequence[BagLike], model: Model, progress: Progress | None = None
+    sources: Sequence[BagLike],
+    model: Model,
+    progress: Progress | None = None,
+    labels_of: Task | None = None,
 ) -> Assessment:
+    """With `labels_of`, labels may name that task's intents, and are numbered by them."""
+    task = replace(labels_of, sensing=model.task.sensing) if labels_of else model.task
     recordings, traces = [], []
     for index, source in enumerate(sources):
         if progress:
             progress(f"Reading bag {index + 1} of {len(sources)}", index / len(sources))
-        recordings.append(read_recording(source, model.task, model.layout))
+        recordings.append(read_recording(source, task, model.layout))
         traces.append(trace_recorded(model, recordings[-1].episodes))
     if not any(e.labels.max() >= 0 for recording in recordings for e in recording.episodes):
         warnings = [warning for recording in recordings for warning in recording.warnings]
-        raise QmindError(" ".join(["There are no labelled frames to score.", *warnings[:3]]))
+        raise NoLabels(" ".join(["There are no labelled frames to score.", *warnings[:3]]))
     notes = [*_note_trained(model, recordings), *_note_faults(model, recordings)]
+    if not all(recording.has_own_labels for recording in recordings):
+        notes.append(
+            "Some labels are outcomes, answers or arrivals. If only some episodes have one, they "
+            "are no fair sample: answers come only when the robot is unsure."
+        )
     return assess(model, recordings, traces, notes)
 
 

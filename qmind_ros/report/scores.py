@@ -67,18 +67,21 @@ class ScoredFrames:
     def right(self) -> np.ndarray:
         return self.likeliest == self.labels
 
+    @cached_property
+    def log_losses(self) -> np.ndarray:
+        of_truth = self.probabilities[np.arange(len(self.labels)), self.labels]
+        return -np.log(np.maximum(of_truth, LEAST_PROBABILITY))
+
     @property
     def confidence(self) -> np.ndarray:
         return self.probabilities[np.arange(len(self.labels)), self.likeliest]
 
     def scores(self, rows: slice = slice(None)) -> Scores:
         labels, costs, asks = self.labels[rows], self.costs[rows], self.asks[rows]
-        of_truth = self.probabilities[rows][np.arange(len(labels)), labels]
-        losses = -np.log(np.maximum(of_truth, LEAST_PROBABILITY))
         errors = ~asks & ~self.waits[rows] & (costs > self.spec.least_costs[labels])
         cost, accuracy, log_loss, ask_rate, error_rate = (
             float(np.average(column, weights=self.weights[rows]))
-            for column in (costs, self.right[rows], losses, asks, errors)
+            for column in (costs, self.right[rows], self.log_losses[rows], asks, errors)
         )
         episodes = len(np.unique(self.reading[rows]))
         return Scores(cost, accuracy, log_loss, ask_rate, error_rate, episodes, len(labels))

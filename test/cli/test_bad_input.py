@@ -76,11 +76,6 @@ def test_a_bag_without_the_topic_leaves_no_part_of_a_replay(here, refused):
     refused("replay other --model model.npz --csv out.csv --out results", "no topic /hand")
 
 
-def test_evaluating_without_labels_says_how_to_give_them(here, refused):
-    (here / "visitor.labels.csv").unlink()
-    refused(EVALUATE, "no labelled frames", "visitor=INTENT")
-
-
 @pytest.mark.parametrize(
     ("line", "phrase"),
     [

@@ -81,7 +81,7 @@ def play(
     decider.on_estimate(estimate._replace(episode_ended=True), now_ns)
     if standing and not standing.fallback and not decider.policy.pace.streams:
         result.wrong |= (
-            _regret(spec, standing, names[trial.labels[-1]]) > 0
+            spec.regret(standing, names[trial.labels[-1]]) > 0
         )  # a missed change of mind
     result.cost += delay_cost(spec, decider.policy.pace) * result.seconds
     return result
@@ -108,21 +108,14 @@ def _last_best_action(spec: DecisionSpec, trial: HeldOut) -> tuple[str, float]:
     return spec.acts[best[-1]], trial.elapsed[np.flatnonzero(np.diff(best, prepend=-1))[-1]]
 
 
-def _regret(spec: DecisionSpec, commitment: Commitment, meant: str) -> float:
-    column = spec.column_of(meant, commitment.target) if meant else None
-    return (
-        0.0 if column is None else float(spec.regrets[spec.acts.index(commitment.action), column])
-    )
-
-
 def _score(
     result: TrialResult, commitment: Commitment, spec: DecisionSpec, meant: str, last_meant: str
 ) -> None:
     if commitment.retracted:
         result.retractions += 1
         return
-    regret = _regret(spec, commitment, meant)
-    result.served |= not _regret(spec, commitment, last_meant)
+    regret = spec.regret(commitment, meant)
+    result.served |= not spec.regret(commitment, last_meant)
     if not result.action:
         result.action, result.seconds = commitment.action, commitment.elapsed
         result.fallback = commitment.fallback
