@@ -1,5 +1,5 @@
-# These need Python 3.11 or later and a C++ compiler, and no ROS: pip brings ROS 2 as wheels.
-PYTHON ?= python3
+# These need a C++ compiler and no ROS: pip brings ROS 2 as wheels, which stop at Python 3.14.
+PYTHON ?= python$(file < .python-version)
 VENV ?= .venv
 
 # A sourced ROS or an active environment must not mix its libraries with the wheels'.

@@ -6,7 +6,7 @@ Evidence and dynamics have a first axis for the members of an ensemble, whose be
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -157,10 +157,7 @@ class Ensemble:
     calibration: Calibration
 
 
-Stacked = TypeVar("Stacked")
-
-
-def join_members(parts: Sequence[Stacked]) -> Stacked:
+def join_members[Stacked](parts: Sequence[Stacked]) -> Stacked:
     """One evidence, or one dynamics, with the members of all of these."""
     first: Any = parts[0]
     arrays = [f.name for f in fields(first) if isinstance(getattr(first, f.name), np.ndarray)]

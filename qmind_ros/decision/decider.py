@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -74,10 +74,7 @@ class PersonState:
         self.round = Round(self.estimate.elapsed, self.estimate.elapsed)
 
 
-State = TypeVar("State", bound=PersonState)
-
-
-class Decider(Generic[State]):
+class Decider[State: PersonState]:
     """The policy at work. Only a fresh belief can bring a commitment, never an answer or a timer.
 
     `inputs` names the task's inputs, so that a frame that lacks them all is known to be stale.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from qmind_ros.decision.events import (
     Place,
     Question,
 )
-
-Recorded = TypeVar("Recorded", Decision, Commitment, Question, Answer, Outcome)
 
 # The relative topic of each kind of result, and its message type.
 TOPICS: dict[type, tuple[str, str]] = {
@@ -170,7 +168,9 @@ def _read_pose(pose: Any) -> tuple[float, ...]:
     return p.x, p.y, p.z, q.x, q.y, q.z, q.w
 
 
-def read_event(kind: type[Recorded], message: Any) -> Recorded:
+def read_event[Recorded: (Decision, Commitment, Question, Answer, Outcome)](
+    kind: type[Recorded], message: Any
+) -> Recorded:
     """For example `read_event(Question, message)`. An older bag's may lack the last fields."""
     fields = {name: getattr(message, name) for name in kind._fields[1:] if hasattr(message, name)}
     fields = {name: v.tolist() if hasattr(v, "tolist") else v for name, v in fields.items()}

@@ -4,7 +4,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
@@ -21,10 +21,8 @@ MODEL_OPTIONS = (
     Option("tick_rate", 20.0, "Checks for timeouts a second.", limits=(1.0, 1000.0)),
 )
 
-Engine = TypeVar("Engine")
 
-
-class ModelNode(LifecycleNode, Generic[Engine]):
+class ModelNode[Engine](LifecycleNode):
     """A subclass makes its ROS-free engine from a model, and connects it to topics while active."""
 
     model: Model

@@ -1,7 +1,6 @@
 """Telling a jump in time, as when a bag loops, from one stray message."""
 
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
 
 from qmind_ros.sensing.frames import SECOND
 
@@ -10,11 +9,8 @@ MESSAGES_TO_CONFIRM = 3
 _MESSAGES_TO_DISMISS = 2
 _MOST_HELD = 4096
 
-Held = TypeVar("Held")
-Key = TypeVar("Key", bound=Hashable)
 
-
-class Timeline(Generic[Key, Held]):
+class Timeline[Key: Hashable, Held]:
     """Holds back samples whose stamps are far out of line, until more of them show a jump.
 
     Out of line is well behind the input's newest stamp or, after a jump back, far ahead again:

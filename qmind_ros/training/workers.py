@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from threadpoolctl import threadpool_limits
@@ -16,7 +16,6 @@ from qmind_ros.errors import QmindError
 from qmind_ros.training.options import TrainOptions
 
 Progress = Callable[[str, float], None]  # the stage, and the share of all training that is done
-Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
 
@@ -34,13 +33,13 @@ class Workers:
     jobs: int
     client: Any = None  # of a Dask cluster
 
-    def compute(
+    def compute[Result](
         self, function: Callable[..., Result], jobs: Sequence[tuple], stage: Stage
     ) -> list[Result]:
         with closing(self.stream(function, jobs)) as results:
             return self.take(results, len(jobs), stage)
 
-    def stream(
+    def stream[Result](
         self, function: Callable[..., Result], jobs: Sequence[tuple]
     ) -> Generator[Result, None, None]:
         """The results of numerical jobs, in order. Closing the stream abandons those to come.
@@ -56,7 +55,7 @@ class Workers:
         finally:
             abandoned.set()
 
-    def take(self, results: Iterator[Result], count: int, stage: Stage) -> list[Result]:
+    def take[Result](self, results: Iterator[Result], count: int, stage: Stage) -> list[Result]:
         """The next `count` results, which are the work of that stage."""
         self.progress(stage.name, stage.start)
         taken = []
@@ -65,7 +64,7 @@ class Workers:
             self.progress(stage.name, stage.start + len(taken) / count * (stage.end - stage.start))
         return taken
 
-    def read(
+    def read[Result](
         self,
         function: Callable[..., Result],
         jobs: Sequence[tuple],
@@ -125,7 +124,7 @@ def _connect(address: str) -> Any:
     return client
 
 
-def _on_one_core(function: Callable[..., Result], *arguments: Any) -> Result:
+def _on_one_core[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     with threadpool_limits(1):
         return function(*arguments)
 

@@ -95,7 +95,8 @@ def _window(example: Example, random: Random) -> Example:
     """Of a long episode, a stretch that has a labelled frame in its second half."""
     if len(example.labels) <= LONGEST_WINDOW:
         return example
-    end = random.choice(np.flatnonzero(example.weights)) + 1 + random.integers(LONGEST_WINDOW // 2)
+    labelled = random.choice(np.flatnonzero(example.weights))
+    end = int(labelled + 1 + random.integers(LONGEST_WINDOW // 2))
     return example.cut(max(end - LONGEST_WINDOW, 0), min(end, len(example.labels)))
 
 
