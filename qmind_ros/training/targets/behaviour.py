@@ -65,7 +65,7 @@ def draw_setting(random: Random, style: str = "") -> Setting:
     sizes = (1, 1), (2, 2), (3, 3), (4, 6), (7, 12), (13, 28), (29, MOST_TARGETS)
     low, high = sizes[random.choice(len(sizes), p=[0.07, 0.18, 0.2, 0.26, 0.18, 0.1, 0.01])]
     places = random.uniform(-1, 1, (random.integers(low, high + 1), 3))
-    depth = random.choice([0.0, 0.05, random.uniform(0.1, 1.0)], p=[0.45, 0.15, 0.4])
+    depth = float(random.choice([0.0, 0.05, random.uniform(0.1, 1.0)], p=[0.45, 0.15, 0.4]))
     start, layout = random.uniform(-1.1, 1.1, 3), random.random()
     if style == "walk":
         depth, layout = 0.0, random.uniform(0.35, 0.7)
