@@ -5,7 +5,7 @@ VENV ?= .venv
 # A sourced ROS or an active environment must not mix its libraries with the wheels'.
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-BUILD_FILES := CMakeLists.txt pyproject.toml setup.cfg setup.py $(wildcard msg/*.msg action/*.action)
+BUILD_FILES := CMakeLists.txt pyproject.toml setup.cfg setup.py $(wildcard msg/*.msg srv/*.srv action/*.action)
 
 .PHONY: demo test bench lint install
 

@@ -28,8 +28,8 @@ NAMES = (
     "HriErrorReaction",
     "MyoStream",
 )
-# No default was chosen on these two, and the rivals have not been run on them.
-LATER_NAMES = ("HapticCommands", "RobotBodyGestures")
+LATER_NAMES = ("HapticCommands", "RobotBodyGestures")  # the rivals have not been run on them
+EPISODIC, STREAMS = (*NAMES[:5], *LATER_NAMES), NAMES[5:]
 ASK_COST = 0.2
 FIRST_STAMP_NS = 1_700_000_000 * 10**9
 PAUSE_NS = 10 * 10**9

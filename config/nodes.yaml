@@ -9,6 +9,8 @@
     input_reliability: auto   # auto, reliable or best_effort; auto suits any publisher
     input_depth: 1000         # the queue of each input in messages, 1 to 100000
     discovery_rate: 5.0       # searches a second for {person} topics, 0.1 to 50
+    learn: true               # from outcomes and answers; false runs the trained model alone
+    memory: ""                # the file for what is learned; empty for one beside the model
 
 /**/decision_node:
   ros__parameters:

@@ -19,7 +19,7 @@ geometry_msgs/Point position
 bool unfamiliar               # the input is unlike anything in training
 bool settling                 # an input has yet to show, in this episode, that its sensor works
 string[] input_faults         # for each input that is not trusted: its name, a colon and the cause
-float64 familiarity           # the share of recent samples that looked as in training, from 0 to 1
+float64 familiarity           # from 0 to 1: how like the training data, or the lessons, the frame is
 
 bool interrupted              # the episode ended because the belief node stopped or changed its model
 uint64 run_id                 # as in Heartbeat; 0 if the publisher sends none
@@ -28,3 +28,5 @@ string model_id               # as in Heartbeat; empty is taken for the decision
 # With targets, `intents` is the ids that are present, and then `none`.
 geometry_msgs/Pose[] target_poses   # of each id, in the header's frame; `none` has no pose
 string arrived                # the target at which the episode ended, if the task has `arrive`
+
+bool novel                    # the sensors work, but what the person does fits no intent

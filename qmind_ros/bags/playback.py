@@ -14,7 +14,6 @@ from qmind_ros.sensing.targets.framer import TargetFramer, make_framer
 
 LABEL_TYPE = "qmind_ros/msg/Label"
 EPISODE_END_TYPE = "qmind_ros/msg/EpisodeEnd"
-OUTCOME_TYPE = "qmind_ros/msg/Outcome"
 OTHER_CLOCK_NS = 5 * SECOND  # stamps this far from receive times are taken to be on another clock
 
 

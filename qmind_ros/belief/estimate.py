@@ -34,3 +34,4 @@ class Estimate(NamedTuple):
     interrupted: bool = False  # the episode was ended by the belief node, not by the person
     targets: Targets | None = None  # if so, the probabilities are theirs, and then that of `none`
     arrived: str = ""  # the target at which the episode ended
+    novel: bool = False  # the sensors work, but what the person does fits no intent

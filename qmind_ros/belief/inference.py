@@ -8,19 +8,31 @@ import numpy as np
 
 from qmind_ros.belief.encoder import RunningEncoder
 from qmind_ros.belief.evidence import weigh
+from qmind_ros.belief.examples import distances_to, familiarity_of, keys_of, pool
 from qmind_ros.belief.filter import RunningFilter, Trace
 from qmind_ros.belief.guard import Guarded, RunningGuard
 from qmind_ros.belief.kernels.calibration import calibrate_frames, count_evidence
 from qmind_ros.belief.kernels.jit import compiled
+from qmind_ros.belief.kernels.neighbours import hold_keys
 from qmind_ros.belief.parameters import Calibration, Ensemble
 from qmind_ros.belief.sequences import bounds_of, chunks, first_frames
 
 FORGOTTEN_SECONDS = 1.0  # with no evidence for this long, a filter that forgets warms up again
 
 
+class Beliefs(NamedTuple):
+    """What a trained model makes of some frames."""
+
+    probs: np.ndarray  # (n, K)
+    coherence: np.ndarray  # (n,)
+    familiarity: np.ndarray  # (n,): how near the examples of the leading intent are
+
+
 class Inferred(NamedTuple):
-    trace: Trace
+    trace: Beliefs
     guarded: Guarded
+    keys: np.ndarray  # (n, D)
+    distances: np.ndarray  # (n, K) to the examples
 
 
 class Inference:
@@ -31,6 +43,7 @@ class Inference:
         self._guard = _start_guard(ensemble)
         self._encoder = RunningEncoder(ensemble.encoder)
         self._filter = RunningFilter(ensemble.dynamics)
+        self._last_key = np.zeros(len(ensemble.examples.projection), np.float32)
         forgets = bool(ensemble.dynamics.tempering.any())
         self._counter = EvidenceCounter(ensemble.encoder.rate, forgets)
 
@@ -41,8 +54,14 @@ class Inference:
         logits, context, _ = weigh(self._ensemble.evidence, features)
         born, coherence = self._filter.advance(logits, context, fresh)
         stages = self._counter.advance(guarded.values, fresh)
-        probs = calibrate(self._ensemble.calibration, born, stages)
-        return Inferred(Trace(probs, coherence), guarded)
+        examples = self._ensemble.examples
+        keys = keys_of(examples.projection, features)
+        compiled(hold_keys)(self._last_key, fresh, keys)
+        distances = distances_to(examples, keys)
+        pooled = pool(examples.weight, born, distances)
+        probs = calibrate(self._ensemble.calibration, pooled, stages)
+        beliefs = Beliefs(probs, coherence, familiarity_of(examples, probs, distances))
+        return Inferred(beliefs, guarded, keys, distances)
 
 
 class EvidenceCounter:
@@ -70,7 +89,7 @@ def calibrate(
     return probs
 
 
-def trace_episodes(ensemble: Ensemble, episodes: Sequence[np.ndarray]) -> list[Trace]:
+def trace_episodes(ensemble: Ensemble, episodes: Sequence[np.ndarray]) -> list[Beliefs]:
     """The beliefs over each episode's frames (T, m)."""
     if not episodes:
         return []
@@ -90,9 +109,9 @@ def _start_guard(ensemble: Ensemble) -> RunningGuard:
     return RunningGuard(ensemble.guard, ensemble.encoder.input_of_value, ensemble.encoder.rate)
 
 
-def join_traces(traces: Sequence[Trace]) -> Trace:
-    return Trace(*map(np.concatenate, zip(*traces, strict=True)))
+def join_traces[Kind: (Trace, Beliefs)](traces: Sequence[Kind]) -> Kind:
+    return type(traces[0])(*map(np.concatenate, zip(*traces, strict=True)))
 
 
-def split_traces(whole: Trace, bounds: np.ndarray) -> list[Trace]:
-    return list(map(Trace, *(np.split(array, bounds[1:-1]) for array in whole)))
+def split_traces(whole: Beliefs, bounds: np.ndarray) -> list[Beliefs]:
+    return list(map(Beliefs, *(np.split(array, bounds[1:-1]) for array in whole)))

@@ -6,7 +6,7 @@ Evidence and dynamics have a first axis for the members of an ensemble, whose be
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,8 @@ ENERGY_ROWS = ENERGY_BANDS * len(ENERGY_SECONDS)
 ENERGY_FLOOR = 1e-4  # in standardised units, so that stillness has a finite logarithm
 RANGE_MARGIN = 1.0  # a value may leave its range in training by this many times that range's width
 POWERS = (0.01, 4.0)
+KEY_WIDTH = 64
+NO_LIMIT = 1e3  # on a log distance
 
 Limit = Literal["full", "incoherent", "bayes"]  # the filter itself, g = 1, and H = 0
 LIMITS: tuple[Limit, ...] = ("full", "incoherent", "bayes")
@@ -147,6 +149,28 @@ class Calibration(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Examples:
+    """Labelled frames of the training data, as unit vectors. Nearness to them is evidence."""
+
+    projection: np.ndarray  # (D, F) float32, from features to keys
+    keys: np.ndarray  # (N, D) float32, intent by intent
+    bounds: np.ndarray  # (K + 1,) of each intent's keys
+    weight: float  # of a log square distance, against the filter's log probability
+    distance_scale: np.ndarray  # (K, 2): the usual log distance, and the limit of the familiar
+
+    @classmethod
+    def none(cls, projection: np.ndarray, intents: int) -> Self:
+        keys, bounds = np.empty((0, len(projection)), np.float32), np.zeros(intents + 1, np.int64)
+        return cls(projection, keys, bounds, 0.0, np.full((intents, 2), NO_LIMIT))
+
+
+def main_axes(rows: np.ndarray) -> np.ndarray:
+    """(D, F) the directions in which the rows (n, F) reach furthest."""
+    _, _, axes = np.linalg.svd(rows, full_matrices=False)
+    return np.ascontiguousarray(axes[:KEY_WIDTH], np.float32)
+
+
+@dataclass(frozen=True)
 class Ensemble:
     """Its state is the direct sum of the members' density matrices, each with an equal share."""
 
@@ -154,6 +178,7 @@ class Ensemble:
     encoder: Encoder
     evidence: Evidence
     dynamics: Dynamics
+    examples: Examples
     calibration: Calibration
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,11 @@ from qmind_ros.decision.events import (
     ENDED,
     EPISODE_ENDED,
     INTERRUPTED,
+    NONE_OF_THESE,
     RETRACTED,
     STALE,
     TIMED_OUT,
+    UNDECIDED,
     UNFAMILIAR,
     WATCHING,
     WRONG,
@@ -34,12 +36,15 @@ from qmind_ros.decision.events import (
 from qmind_ros.decision.fit.stopping import for_costs
 from qmind_ros.decision.ledger import Ledger
 from qmind_ros.decision.policy import Policy
-from qmind_ros.decision.rules import AWAIT_ANSWER, GIVE_UP, Move, Prospect, Round, Rules
+from qmind_ros.decision.rules import AWAIT_ANSWER, Move, Prospect, Round, Rules, hedged
 from qmind_ros.decision.spec import DecisionSpec, QuestionSpec, with_costs
+from qmind_ros.decision.trust import ANSWERED_SHARE, Check, Trust, can_earn_trust
 from qmind_ros.errors import QmindError
 
 # Past this, the person who was heard from longest ago is forgotten.
 MOST_PEOPLE = 1024
+# Time that fits no intent must be made up for by as much that does, between these many seconds.
+NOVEL_SECONDS = (0.25, 2.0)
 
 _ENDED = Move(ENDED, "the episode has ended")
 _NO_INPUT = Move(STALE, "every input is missing")
@@ -52,6 +57,8 @@ _IN_COOLDOWN = Move(WATCHING, "would ask, but has only just asked")
 _HOLD = Move(COMMITTED, "the commitment stands")
 _SERVED = Move(WATCHING, "this intent may have had its action already: waiting for another")
 _TURNED = Move(WATCHING, "the evidence now clearly favours another action", retracts=True)
+_NOVEL = "what the person does fits no intent"
+_UNPROVEN = "max_error needs the person's word here"
 _SILENT = "beliefs have stopped: the inputs are silent, or the belief node is down"
 _BELIEF_NODE_GONE = "the belief node has stopped, or changed its model"
 _CLOSED = "the decision node has stopped, or changed its model"
@@ -69,9 +76,15 @@ class PersonState:
     opposed_since: float | None = None  # seconds into the episode
     quiet_until_ns: int = 0
     joined_late: bool = False  # so a decider before this one may have committed
+    check: Check | None = None  # of this round, while the robot earns trust
+    novel_seconds: float = 0.0
+
+    @property
+    def seems_novel(self) -> bool:
+        return self.estimate.novel or self.novel_seconds > NOVEL_SECONDS[0]
 
     def begin_round(self) -> None:
-        self.round = Round(self.estimate.elapsed, self.estimate.elapsed)
+        self.round, self.check = Round(self.estimate.elapsed, self.estimate.elapsed), None
 
 
 class Decider[State: PersonState]:
@@ -110,11 +123,21 @@ class Decider[State: PersonState]:
         """Use the costs in `text` (see `with_costs`) over the task's. Returns any warnings."""
         trained_spec, trained_policy = self._trained
         spec = with_costs(trained_spec, text)
-        policy = trained_policy if spec is trained_spec else for_costs(trained_policy, spec)
-        self._adopt(spec, policy)
-        if trained_policy.controls_risk and not policy.controls_risk:
-            return ["max_error was calibrated for the task's costs. Train again to promise it."]
+        is_changed = spec is not trained_spec
+        if is_changed and spec.max_error is not None and not can_earn_trust(spec):
+            raise QmindError(
+                "max_error was calibrated for the task's costs, and the robot can ask nothing to "
+                "keep it at others. Change them in the task, and train again."
+            )
+        self._adopt(spec, for_costs(trained_policy, spec) if is_changed else trained_policy)
+        if is_changed and self._trust:
+            return ["To keep max_error at these costs, the robot asks until it has earned trust."]
         return []
+
+    def forget(self, person: str | None) -> None:
+        """Drop the trust that was earned with one person, or with None with everyone."""
+        if self._trust:
+            self._trust.forget(person)
 
     def on_estimate(self, estimate: Estimate, now_ns: int, may_ask: bool = True) -> list[Event]:
         """The events that this belief brings. The last is always its Decision."""
@@ -167,7 +190,10 @@ class Decider[State: PersonState]:
         spec, commitment = self.spec, self.ledger.latest(outcome.person, outcome.episode)
         if outcome.intent and spec.column_of(outcome.intent) is None:
             self.ignored_outcomes["their intent is not in the task"] += 1
-        elif commitment is None or commitment.action not in spec.acts:
+            return []
+        if self._trust:
+            self._trust.hear_outcome(outcome, commitment)
+        if commitment is None or commitment.action not in spec.acts:
             self.ignored_outcomes["that person and episode have no commitment"] += 1
         else:
             wrong = outcome.wrong or spec.regret(commitment, outcome.intent) > 0
@@ -203,6 +229,10 @@ class Decider[State: PersonState]:
     def _adopt(self, spec: DecisionSpec, policy: Policy) -> None:
         self.spec, self.policy, self._rules = spec, policy, Rules(spec, policy)
         self._weights = np.vstack([spec.costs, spec.regrets])
+        is_uncalibrated = spec.max_error is not None and not policy.controls_risk
+        self._trust = Trust(spec) if is_uncalibrated and can_earn_trust(spec) else None
+        for state in self._people.values():
+            state.check = None
 
     def _intents(self, estimate: Estimate) -> tuple[str, ...]:
         return self.spec.intents
@@ -217,6 +247,8 @@ class Decider[State: PersonState]:
         belief = np.asarray(probabilities)
         if (likelihood := state.round.likelihood) is None:
             return probabilities, belief
+        if self._trust or state.round.seemed_novel:
+            belief = hedged(belief)
         belief = belief * likelihood / belief.dot(likelihood)
         return belief.tolist(), belief
 
@@ -235,6 +267,9 @@ class Decider[State: PersonState]:
                 events += self._part_from(oldest, INTERRUPTED, _SILENT, now_ns)
             late = estimate.elapsed * 1e9 > self._stale_ns
             state = self._people[estimate.person] = self._new_state(estimate, joined_late=late)
+        if estimate.novel or state.novel_seconds:
+            step = (estimate.elapsed - state.estimate.elapsed) * (1 if estimate.novel else -1)
+            state.novel_seconds = min(max(state.novel_seconds + step, 0.0), NOVEL_SECONDS[1])
         state.estimate, state.heard_ns = estimate, now_ns
         if self._has_run_its_course(state):
             state.begin_round()
@@ -285,6 +320,8 @@ class Decider[State: PersonState]:
             if move.act is not None:
                 state.taken = move
                 return _SERVED
+        if why := self._objection(state, move, now):
+            move = self._rules.confirm(why, now, state.round, estimate.elapsed, is_asked)
         if (is_asked or move.question is not None) and move.act is None and not may_ask:
             return _NOT_WANTED
         if move.question is not None and self._asking.question:
@@ -292,6 +329,25 @@ class Decider[State: PersonState]:
         if move.question is not None and now_ns < state.quiet_until_ns:
             return _IN_COOLDOWN
         return move
+
+    def _objection(self, state: State, move: Move, now: Prospect) -> str:
+        """Why this move needs the person's word first; empty if it does not."""
+        estimate, so_far, trust = state.estimate, state.round, self._trust
+        if trust and not state.check and (move.act is not None or move.question is not None):
+            state.check = trust.begin(estimate.person, estimate.episode)
+        if move.act is None or move.fallback:
+            return ""
+        if so_far.answers:
+            most_doubt = ANSWERED_SHARE * (self.spec.max_error or math.inf)
+            return "" if self._rules.doubt(move.act, now.belief) < most_doubt else _UNPROVEN
+        if state.seems_novel or (so_far.seemed_novel and self._asking.is_for(estimate.person)):
+            return _NOVEL
+        if not state.check:
+            return ""
+        is_proven = not so_far.asks and state.check.allows(
+            self._commitment(state, move, now.belief)
+        )
+        return "" if is_proven else _UNPROVEN
 
     def _reconsider(self, state: State, taken: Move, now: Prospect) -> Move:
         assert taken.act is not None
@@ -307,8 +363,12 @@ class Decider[State: PersonState]:
     def _carry_out(self, move: Move, state: State, belief: np.ndarray, now_ns: int) -> list[Event]:
         estimate, person = state.estimate, state.estimate.person
         if move.question is not None:
-            state.round = state.round._replace(asks=state.round.asks + 1)
-            return [self._ask(state, self.spec.questions[move.question], belief, now_ns)]
+            so_far, question = state.round, self.spec.questions[move.question]
+            seemed_novel = so_far.seemed_novel or state.seems_novel
+            state.round = so_far._replace(asks=so_far.asks + 1, seemed_novel=seemed_novel)
+            if seemed_novel and NONE_OF_THESE not in question.options:
+                question = replace(question, options=(*question.options, NONE_OF_THESE))
+            return [self._ask(state, question, belief, now_ns)]
         if move.act is not None:
             state.taken, commitment = move, self._commitment(state, move, belief)
             cancelled = self._close_question(person, CANCELLED, now_ns)
@@ -318,9 +378,9 @@ class Decider[State: PersonState]:
         if move is _ENDED:
             how = INTERRUPTED if estimate.interrupted else EPISODE_ENDED
             return self._part_from(person, how, _BELIEF_NODE_GONE, now_ns)
-        if move is GIVE_UP:
+        if move.state == UNDECIDED:
             state.round = state.round._replace(gave_up=True)
-        if move is GIVE_UP or move is _NOT_WANTED or move.state == UNFAMILIAR:
+        if move is _NOT_WANTED or move.state in (UNDECIDED, UNFAMILIAR):
             return self._close_question(person, CANCELLED, now_ns)
         return []
 
@@ -388,6 +448,9 @@ class Decider[State: PersonState]:
         assert asked is not None
         question = [known.name for known in self.spec.questions].index(asked.name)
         option = asked.options.index(answer)
+        if option == len(self.spec.questions[question].options):
+            state.round = so_far._replace(declined=True)
+            return self._close_question(asked.person, ANSWERED, now_ns, answer)
         likelihood = self.policy.answers.following(so_far.answers, question)[option]
         if so_far.likelihood is not None:
             likelihood = likelihood * so_far.likelihood
@@ -408,7 +471,10 @@ class Decider[State: PersonState]:
         state = self._people[person]
         state.round = state.round._replace(talked_at=state.estimate.elapsed)
         state.quiet_until_ns = now_ns + round(self.spec.asking.cooldown * 1e9)
-        return [self._asking.close(how, now_ns, answer)]
+        closed = self._asking.close(how, now_ns, answer)
+        if self._trust and state.check and answer:
+            self._trust.hear_answer(state.check, closed)
+        return [closed]
 
 
 def _check_probabilities(probabilities: Sequence[float], count: int) -> None:

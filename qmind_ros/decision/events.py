@@ -19,6 +19,8 @@ ANSWERED = "answered"
 TIMED_OUT = "timed_out"
 CANCELLED = "cancelled"
 
+NONE_OF_THESE = "none of these"  # an option, when the person does something that fits no intent
+
 # EndedCommitment.how
 CONFIRMED = "confirmed"
 WRONG = "wrong"

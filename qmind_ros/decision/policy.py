@@ -41,7 +41,7 @@ class Policy:
     stops: np.ndarray  # (cannot ask or can, times, bands of risk) bool
     answers: AnswerModel
     doubt_limit: float = NO_DOUBT_LIMIT  # commit only while P(the action is wrong) is below this
-    controls_risk: bool = False  # whether that limit was calibrated to keep `max_error`
+    controls_risk: bool = False  # whether that limit was calibrated over people, for `max_error`
     notes: list[str] = field(default_factory=list)  # for the user at training; not stored
 
 

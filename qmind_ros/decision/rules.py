@@ -18,6 +18,8 @@ RETRACT_ODDS = 4.0
 CANCEL_SHARE = 0.1
 # With no questions, the intent is unclear while the risk is above this share of the stake.
 UNCLEAR_SHARE = 0.2
+# A belief that is not to be trusted is mixed with this much of an even one, so that answers win.
+HEDGE = 0.3
 
 
 class Round(NamedTuple):
@@ -29,6 +31,8 @@ class Round(NamedTuple):
     answers: Transcript = ()
     likelihood: np.ndarray | None = None  # P(answers | intent), up to a factor
     gave_up: bool = False
+    seemed_novel: bool = False  # when a question was asked
+    declined: bool = False  # the answer was "none of these"
 
 
 class Prospect(NamedTuple):
@@ -50,8 +54,9 @@ class Move(NamedTuple):
 
 _WATCH = Move(WATCHING, "watching on is expected to cost less than deciding now")
 _TOO_UNSURE = Move(WATCHING, "too unsure to commit within max_error")
+_DECLINED = Move(UNDECIDED, "the person means none of the intents")
 AWAIT_ANSWER = Move(ASKING, "waiting for the answer")
-GIVE_UP = Move(UNDECIDED, "too unsure at the deadline to commit within max_error")
+_GIVE_UP = Move(UNDECIDED, "too unsure at the deadline to commit")
 
 
 class Rules:
@@ -73,29 +78,47 @@ class Rules:
         self, now: Prospect, so_far: Round, elapsed: float, is_asked: bool, has_answered: bool
     ) -> Move:
         """For someone with no commitment. An answer that has just come ends the watching."""
+        if so_far.declined:
+            return self.fallback(_DECLINED.reason) or _DECLINED
         if so_far.gave_up:
-            return GIVE_UP
+            return _GIVE_UP
         seconds = elapsed - so_far.began
         if seconds >= self._spec.deadline:
-            return self._settle(now, "the deadline has come") or GIVE_UP
+            return self._settle(now, "the deadline has come") or _GIVE_UP
         if is_asked:
             if now.risk <= CANCEL_SHARE * self._clear and self._is_allowed(now):
                 return Move(COMMITTED, "the intent became clear before any answer", now.act)
             return AWAIT_ANSWER
-        can_ask = so_far.asks < self._spec.asking.most_asks and seconds <= self._last_call
+        can_ask = self._can_ask(so_far, seconds)
         stops = self._stops[can_ask][bisect_right(self._time_edges, seconds)]
         if not (has_answered or stops[bisect_left(self._risk_edges, now.risk)]):
             return _WATCH
         if not (can_ask and self._planner.askable(so_far.answers)):
             return self._settle(now, _why_act(so_far)) or _TOO_UNSURE
         allowed = self._is_allowed(now)
-        if now.risk <= self._clear and (allowed or not stops[-1]):
+        may_wait = self._spec.max_error is None and not stops[-1]
+        if now.risk <= self._clear and (allowed or may_wait):
             return Move(COMMITTED, _why_act(so_far), now.act) if allowed else _TOO_UNSURE
         asks_left = self._spec.asking.most_asks - so_far.asks
         question, regret = self._planner.best_question(now.belief, so_far.answers, asks_left)
         if allowed and now.risk <= regret:
             return Move(COMMITTED, _why_act(so_far), now.act)
         return Move(ASKING, "a question is expected to cost least", question=question)
+
+    def confirm(
+        self, why: str, now: Prospect, so_far: Round, elapsed: float, is_asked: bool
+    ) -> Move:
+        """What to do in place of a commitment that needs the person's word."""
+        seconds = elapsed - so_far.began
+        if seconds >= self._spec.deadline:
+            return self.fallback(why) or _GIVE_UP._replace(reason=f"at the deadline, {why}")
+        if is_asked:
+            return AWAIT_ANSWER
+        if not (self._can_ask(so_far, seconds) and self._planner.askable(so_far.answers)):
+            return (self.fallback(why) if so_far.asks else None) or Move(WATCHING, why)
+        asks_left = self._spec.asking.most_asks - so_far.asks
+        question, _ = self._planner.best_question(hedged(now.belief), so_far.answers, asks_left)
+        return Move(ASKING, why, question=question)
 
     def fallback(self, reason: str) -> Move | None:
         if (action := self._spec.fallback) is None:
@@ -112,6 +135,9 @@ class Rules:
         gain = np.maximum(saving, 0).dot(now.belief)
         return gain > RETRACT_ODDS * (gain - saving.dot(now.belief))
 
+    def _can_ask(self, so_far: Round, seconds: float) -> bool:
+        return so_far.asks < self._spec.asking.most_asks and seconds <= self._last_call
+
     def _settle(self, now: Prospect, why: str) -> Move | None:
         """Commit with no further question, if max_error or a fallback lets the robot."""
         if not self._is_clear(now) and (fallback := self.fallback("the intent stayed unclear")):
@@ -123,6 +149,10 @@ class Rules:
 
     def _is_clear(self, now: Prospect) -> bool:
         return now.risk <= self._clear and self._is_allowed(now)
+
+
+def hedged(belief: np.ndarray) -> np.ndarray:
+    return (1 - HEDGE) * belief + HEDGE * belief.mean()
 
 
 def _why_act(so_far: Round) -> str:

@@ -18,18 +18,20 @@ from qmind_ros.decision.events import (
     Commitment,
     Decision,
     Event,
+    Outcome,
     Place,
 )
 from qmind_ros.decision.policy import Policy
-from qmind_ros.decision.rules import Move, Prospect
+from qmind_ros.decision.rules import Move, Prospect, hedged
 from qmind_ros.decision.shortlist import ANOTHER, IDLE, NO_ONE, WAIT, by_rank, shortlist
 from qmind_ros.decision.spec import DecisionSpec, QuestionSpec
 from qmind_ros.errors import QmindError
 
 # Waiting is always open to the robot here, so it never has to act on a guess.
 MOST_DOUBT = 0.1
-# It asks only someone who is surely after a target, and only if the options are likely to have it.
-MOST_NONE_TO_ASK, MOST_UNLISTED_TO_ASK = 0.02, 0.5
+# It asks only someone who has surely set out for a target, and has not lost interest since,
+# and only if the options are likely to have that target.
+MOST_NONE_TO_SET_OUT, MOST_NONE_TO_ASK, MOST_UNLISTED_TO_ASK = 0.01, 0.15, 0.5
 LEAST_OPTION = 0.1  # of the likeliest target's probability
 
 _IDLE = Move(WATCHING, "the person is not going for any target")
@@ -45,6 +47,7 @@ class _TargetState(PersonState):
     told: dict[str, float] = field(default_factory=dict)  # the likelihood of the answers
     named: str = ""  # in the last answer
     idle_since: float | None = None
+    has_set_out: bool = False
 
     @property
     def targets(self) -> Targets:
@@ -58,6 +61,7 @@ class _TargetState(PersonState):
     def begin_round(self) -> None:
         PersonState.begin_round(self)
         self.forget_answers()
+        self.has_set_out = False
 
     def forget_answers(self) -> None:
         self.offered, self.told, self.named = {}, {}, ""
@@ -106,6 +110,8 @@ class TargetDecider(Decider[_TargetState]):
             standing = standing._replace(target_pose=state.place_of(standing.target))
             self.ledger.standing[person] = standing
             if arrived := state.estimate.arrived:
+                if self._trust:
+                    self._trust.hear_outcome(Outcome(now_ns, person, intent=arrived), standing)
                 how = CONFIRMED if arrived == standing.target else WRONG
                 events += self.ledger.report(standing, how, now_ns)
         return events
@@ -113,6 +119,8 @@ class TargetDecider(Decider[_TargetState]):
     def _believe(self, state: _TargetState) -> tuple[Sequence[float], np.ndarray]:
         ids, probabilities = state.targets.ids, state.estimate.probabilities
         if state.told:
+            if self._trust and ids:
+                probabilities = [*hedged(np.array(probabilities[:-1])), probabilities[-1]]
             names = (*ids, NONE)
             weights = [
                 p * state.told.get(n, 1.0) for n, p in zip(names, probabilities, strict=True)
@@ -134,9 +142,9 @@ class TargetDecider(Decider[_TargetState]):
             state.joined_late = False
             return _IDLE
         move = super()._choose(state, now, has_answered, may_ask, now_ns)
-        is_early = (
-            now.belief[NO_ONE] > MOST_NONE_TO_ASK or now.belief[ANOTHER] > MOST_UNLISTED_TO_ASK
-        )
+        state.has_set_out |= now.belief[NO_ONE] <= MOST_NONE_TO_SET_OUT
+        is_keen = state.has_set_out and now.belief[NO_ONE] <= MOST_NONE_TO_ASK
+        is_early = not is_keen or now.belief[ANOTHER] > MOST_UNLISTED_TO_ASK
         if move.act is not None and now.belief[NO_ONE] > IDLE:  # a fallback, while they are asked
             return _IDLE
         return _TOO_EARLY if move.question is not None and is_early else move
@@ -168,6 +176,8 @@ class TargetDecider(Decider[_TargetState]):
         now_ns: int,
         places: Sequence[Place] = (),
     ) -> Event:
+        if self._trust:  # the robot may be wrong however sure it is
+            belief = hedged(belief[: len(state.listed)])
         likely = [
             t for t, p in zip(state.listed, belief, strict=False) if p >= LEAST_OPTION * belief[0]
         ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from qmind_ros.belief.targets.parameters import NONE
-from qmind_ros.decision.events import Question
+from qmind_ros.decision.events import NONE_OF_THESE, Question
 from qmind_ros.spelling import folded
 
 _FILLERS = frozenset(("the", "one", "option", "number", "please", "um", "uh", "thanks"))
@@ -21,7 +21,8 @@ _PLACES = (
     ("10", "10th", "ten", "tenth"),
 )
 _YES = ("yes", "this", "that", "yes this", "yes that")
-_NO = ("no", "neither", "none of these", "none of them")
+_NEITHER = ("none", "neither", "none of them", "something else")
+_NO = ("no", NONE_OF_THESE, *_NEITHER)
 
 Synonyms = Mapping[str, Sequence[str]]  # other words for an option
 
@@ -29,7 +30,7 @@ Synonyms = Mapping[str, Sequence[str]]  # other words for an option
 def synonyms_for(question: Question, given: Synonyms) -> Synonyms:
     """Among targets "no" is `none`, and "yes" is the target if only one is offered."""
     if not question.option_poses:
-        return given
+        return {NONE_OF_THESE: _NEITHER, **given}
     usual = {NONE: _NO} | ({question.options[0]: _YES} if len(question.options) == 2 else {})
     return {option: (*given.get(option, ()), *usual.get(option, ())) for option in question.options}
 

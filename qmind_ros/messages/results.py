@@ -87,6 +87,7 @@ class MessageMaker:
             model_id=model_id,
             target_poses=self._poses(targets) if targets else [],
             arrived=estimate.arrived,
+            novel=estimate.novel,
         )
 
     def event(self, event: Event | EndedCommitment | Answer | Outcome) -> Any:
@@ -149,6 +150,7 @@ def read_estimate(belief: Any) -> Estimate:
         belief.interrupted,
         _read_targets(belief),
         belief.arrived,
+        belief.novel,
     )
 
 
@@ -178,7 +180,7 @@ def read_event[Recorded: (Decision, Commitment, Question, Answer, Outcome)](
         fields["target_pose"] = Place(
             stamp_ns(place), place.header.frame_id, _read_pose(place.pose)
         )
-    if poses := fields.get("option_poses"):
+    if poses := fields.pop("option_poses", None):
         where = stamp_ns(message), message.header.frame_id
-        fields["option_poses"] = [Place(*where, _read_pose(pose)) for pose in poses]
+        fields["option_poses"] = tuple(Place(*where, _read_pose(pose)) for pose in poses)
     return kind(stamp_ns(message), **fields)

@@ -7,6 +7,7 @@ import numpy as np
 
 from qmind_ros.belief.parameters import (
     ENERGY_BANDS,
+    KEY_WIDTH,
     MOST_DIMENSIONS,
     POWERS,
     Calibration,
@@ -14,6 +15,7 @@ from qmind_ros.belief.parameters import (
     Encoder,
     Ensemble,
     Evidence,
+    Examples,
     Guard,
     LinearEvidence,
     NetworkEvidence,
@@ -43,8 +45,13 @@ def ensemble_to_arrays(ensemble: Ensemble) -> dict[str, Any]:
             else _fields(evidence)
         ),
         **_fields(ensemble.dynamics),
+        **example_arrays(ensemble.examples),
         **ensemble.calibration._asdict(),
     }
+
+
+def example_arrays(examples: Examples) -> dict[str, np.ndarray]:
+    return {f"example_{name}": np.asarray(value) for name, value in _fields(examples).items()}
 
 
 def ensemble_from_arrays(
@@ -59,7 +66,8 @@ def ensemble_from_arrays(
         arrays.take("warm_up", (None,), 0, 1),
     )
     evidence = _read_evidence(arrays, kinds["evidence"], encoder.width, dynamics)
-    ensemble = Ensemble(_read_guard(arrays, layout), encoder, evidence, dynamics, calibration)
+    guard, examples = _read_guard(arrays, layout), _read_examples(arrays, encoder.width, intents)
+    ensemble = Ensemble(guard, encoder, evidence, dynamics, examples, calibration)
     require(part_kinds(ensemble) == kinds, "its parts are not of the kinds that it names")
     return ensemble
 
@@ -120,6 +128,16 @@ def _read_dynamics(arrays: Arrays, intents: int) -> Dynamics:
     if readout.size:
         require(np.allclose(readout.sum(axis=1), np.eye(d), atol=1e-4), "readout is no POVM")
     return dynamics
+
+
+def _read_examples(arrays: Arrays, features: int, intents: int) -> Examples:
+    widths = range(1, KEY_WIDTH + 1)
+    projection = arrays.take("example_projection", (widths, features), dtype=np.float32)
+    keys = arrays.take("example_keys", (None, len(projection)), -1.001, 1.001, np.float32)
+    bounds = arrays.take("example_bounds", (intents + 1,), 0, len(keys), np.int64)
+    weight = float(arrays.take("example_weight", (), 0))
+    scale = arrays.take("example_distance_scale", (intents, 2))
+    return Examples(projection, keys, bounds, weight, scale)
 
 
 def _probabilities(arrays: Arrays, name: str, shape: tuple, least: float) -> np.ndarray:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from qmind_ros.belief.parameters import ENERGY_FLOOR, ENERGY_ROWS, RANGE_MARGIN
+from qmind_ros.belief.parameters import ENERGY_FLOOR, ENERGY_ROWS, RANGE_MARGIN, Examples, main_axes
 from qmind_ros.model.archive import Arrays
+from qmind_ros.model.ensemble_arrays import example_arrays
 from qmind_ros.sensing.layout import Layout
 
 # By Cantelli's inequality, at most a tenth of the frames lie this many deviations below the mean.
@@ -18,8 +19,12 @@ def from_format_1(old: Arrays, description: dict[str, Any]) -> tuple[Arrays, dic
     added = {**_guard(old, layout), "warm_up": np.empty(0), "fingerprints": np.empty(0, np.uint64)}
     second_layer = old.take("second_layer", (None, None, None))
     _, d, hidden = second_layer.shape
+    first_layer = old.take("first_layer", (None, None, None))
+    # It has no examples, but can learn on the job along the directions that its weights read.
+    projection = main_axes(np.concatenate(first_layer))
+    added |= example_arrays(Examples.none(projection, len(old.take("base_rates", (None,)))))
+    added["policy_promised"] = np.array(False)  # it may have been calibrated on one person
     if not hidden:  # the context was β times the identity, in rows of the first layer
-        first_layer = old.take("first_layer", (None, None, None))
         beta = first_layer[:1, d : d + 1, :1].sum()
         added |= {"linear_weights": first_layer[:, :d], "beta": np.array(beta)}
     rotates = old.take("generators", (None,) * 4, dtype=complex).any()

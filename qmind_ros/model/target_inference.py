@@ -27,9 +27,11 @@ class TargetInference:
 
     def advance(
         self, values: np.ndarray, targets: Sequence[Targets]
-    ) -> tuple[TargetTrace, Guarded]:
+    ) -> tuple[TargetTrace, Guarded, np.ndarray]:
+        """The last is a key for each target, by which the memory compares them."""
         scenes, guarded = self._maker.advance(values, targets)
-        return calibrated(self._filter.advance(scenes), self._power), guarded
+        trace, keys = self._filter.advance_with_units(scenes)
+        return calibrated(trace, self._power), guarded, keys
 
 
 class SceneMaker:

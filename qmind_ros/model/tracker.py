@@ -1,17 +1,19 @@
 """A belief for each person, from their frames."""
 
 from dataclasses import dataclass
-from math import log2
+from math import inf, log2
 
 import numpy as np
 
 from qmind_ros.belief.estimate import Estimate, Targets
-from qmind_ros.belief.filter import Trace
+from qmind_ros.belief.examples import NOVEL, familiarity_of
 from qmind_ros.belief.guard import Guarded, describe
-from qmind_ros.belief.inference import Inference
+from qmind_ros.belief.inference import Inference, Inferred
 from qmind_ros.belief.kernels.trust import MISSING, SETTLING, UNFAMILIAR, WILD
+from qmind_ros.belief.parameters import Ensemble
 from qmind_ros.belief.targets.filter import TargetTrace
 from qmind_ros.belief.targets.parameters import TargetNetwork
+from qmind_ros.model.learning import Learner
 from qmind_ros.model.model import Model
 from qmind_ros.model.target_inference import TargetInference
 from qmind_ros.sensing.frames import SECOND, Frame, FrameEvent
@@ -19,6 +21,8 @@ from qmind_ros.sensing.source import placing_input
 from qmind_ros.sensing.targets.scene import unjoined
 
 _FIRST, _LATER = np.ones(1, bool), np.zeros(1, bool)
+
+type _Inferred = Inferred | tuple[TargetTrace, Guarded, np.ndarray]
 
 
 @dataclass(slots=True)
@@ -31,8 +35,8 @@ class _RunningEpisode:
 class Tracker:
     """Making one loads the kernels, so that no frame waits for them."""
 
-    def __init__(self, model: Model) -> None:
-        self._model, layout = model, model.layout
+    def __init__(self, model: Model, learner: Learner | None = None) -> None:
+        self._model, self._learner, layout = model, learner, model.layout
         self._episodes: dict[int, _RunningEpisode] = {}
         self._faults: dict[str, str] = {}
         self._placing_input = placing_input(model.task.sensing, layout)
@@ -44,6 +48,8 @@ class Tracker:
             return self._take(event)
         last = self._episodes.pop(event.episode).last
         assert last
+        if self._learner:
+            self._learner.end(event)
         return last._replace(episode_ended=True, arrived=event.arrived)
 
     def take_faults(self) -> list[str]:
@@ -60,13 +66,16 @@ class Tracker:
     def _take(self, frame: Frame) -> Estimate:
         if (episode := self._episodes.get(frame.episode)) is None:
             episode = self._episodes[frame.episode] = self._start(frame.stamp_ns)
-        trace, guarded = _advance(episode, frame)
-        probabilities, verdicts = trace.probs.ravel().tolist(), guarded.verdicts.tolist()[0]
+        inferred = _advance(episode, frame)
+        trace, guarded = inferred[:2]
+        verdicts = guarded.verdicts.tolist()[0]
         missing, faults, unfamiliar = tuple[str, ...](), tuple[str, ...](), False
         if any(verdicts):
             missing, faults, unfamiliar = self._explain(frame, verdicts, guarded.culprits[0])
         if frame.targets and frame.targets.fault:
             faults += (f"targets: {frame.targets.fault}",)
+        is_sound = not unfamiliar and len(missing) < len(verdicts)
+        probabilities, familiarity = self._recall(frame, inferred, is_sound)
         is_placed = self._placing_input not in missing
         episode.last = Estimate(
             frame.stamp_ns,
@@ -83,10 +92,26 @@ class Tracker:
             unfamiliar,
             SETTLING in verdicts,
             faults,
-            guarded.familiarity.item(),
+            min(guarded.familiarity.item(), familiarity),
             targets=frame.targets,
+            novel=familiarity < NOVEL,
         )
         return episode.last
+
+    def _recall(self, frame: Frame, inferred: _Inferred, is_sound: bool) -> tuple[list, float]:
+        """The probabilities after what was learned on the job, and how familiar the frame is."""
+        trace, _, keys = inferred[:3]
+        probs, distance = trace.probs.ravel(), inf
+        if self._learner:
+            probs, distance = self._learner.correct(frame, keys, probs, is_sound)
+        ensemble = self._model.ensemble
+        if not (is_sound and isinstance(inferred, Inferred) and isinstance(ensemble, Ensemble)):
+            return probs.tolist(), 1.0
+        familiarity = inferred.trace.familiarity
+        if distance < inf:
+            nearer = np.minimum(inferred.distances, distance)
+            familiarity = familiarity_of(ensemble.examples, probs[None], nearer)
+        return probs.tolist(), familiarity.item()
 
     def _explain(self, frame: Frame, verdicts: list[int], culprits: np.ndarray) -> tuple:
         """The inputs that gave no evidence, what is wrong with them, and whether to stand still."""
@@ -107,7 +132,7 @@ class Tracker:
         return tuple(missing), tuple(faults.values()), unfamiliar
 
 
-def _advance(episode: _RunningEpisode, frame: Frame) -> tuple[Trace | TargetTrace, Guarded]:
+def _advance(episode: _RunningEpisode, frame: Frame) -> _Inferred:
     values = np.array([frame.values], float)
     if isinstance(episode.inference, Inference):
         return episode.inference.advance(values, _LATER if episode.last else _FIRST)

@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from qmind_ros.messages.results import MessageMaker
+from qmind_ros.model.memory_file import memory_path
 from qmind_ros.model.model import Model
 from qmind_ros.model.tracker import Tracker
 from qmind_ros.msg import Belief, EpisodeEnd, Heartbeat
@@ -15,14 +18,22 @@ from qmind_ros.nodes.decoding import installed_types
 from qmind_ros.nodes.diagnostics import OK, WARN, Report, Stopwatch
 from qmind_ros.nodes.input_reports import InputReports
 from qmind_ros.nodes.inputs import INPUT_OPTIONS, Inputs, check_patterns
+from qmind_ros.nodes.learning import Learning
 from qmind_ros.nodes.managed import MODEL_OPTIONS, ModelNode
+from qmind_ros.nodes.parameters import Option
 from qmind_ros.nodes.runtime import MESSAGES, advertise, run_node, wall_timer
 from qmind_ros.nodes.subscriptions import Listener
 from qmind_ros.sensing.framer import Framer
 from qmind_ros.sensing.frames import FrameEvent
 from qmind_ros.sensing.targets.framer import TargetFramer, make_framer
+from qmind_ros.srv import Forget
 
-OPTIONS = (*MODEL_OPTIONS, *INPUT_OPTIONS)
+OPTIONS = (
+    *MODEL_OPTIONS,
+    *INPUT_OPTIONS,
+    Option("learn", True, "Whether to learn from outcomes and answers, and use what was learned."),
+    Option("memory", "", "The file for what is learned; by default, one beside the model."),
+)
 HEARTBEAT_SECONDS = 0.2
 _BELIEF_TYPE = "qmind_ros/msg/Belief"
 
@@ -30,6 +41,7 @@ _BELIEF_TYPE = "qmind_ros/msg/Belief"
 class Pipeline(NamedTuple):
     framer: Framer
     tracker: Tracker
+    learning: Learning | None
 
 
 class BeliefNode(ModelNode[Pipeline]):
@@ -45,12 +57,21 @@ class BeliefNode(ModelNode[Pipeline]):
         wall_timer(self, HEARTBEAT_SECONDS, self._beat)
         Listener(self, EpisodeEnd, "episode_end", self._on_episode_end)
         self.create_service(Trigger, "reset", self._on_reset)
+        self._forgotten = advertise(self, String, "forgotten")
+        self.create_service(Forget, "forget", self._on_forget)
         self.autostart()
 
     def make_engine(self, model: Model, changed: dict[str, Any]) -> Pipeline:
         framer = make_framer(model.task.sensing, model.layout, self.get_namespace())
         check_patterns(self, framer.topic_patterns)
-        return Pipeline(framer, Tracker(model))
+        if not self.parameters["learn"]:
+            return Pipeline(framer, Tracker(model), None)
+        model_path = Path(changed.get("model", self.parameters["model"])).expanduser()
+        beside_model = memory_path(model_path, model, self.get_namespace())
+        if self.configured and self.engine.learning:  # the new model may be this one again
+            self.engine.learning.flush()
+        learning = Learning(self, model, Path(self.parameters["memory"] or beside_model))
+        return Pipeline(framer, Tracker(model, learning.learner), learning)
 
     def connect(self) -> None:
         framer = self.engine.framer
@@ -61,21 +82,29 @@ class BeliefNode(ModelNode[Pipeline]):
         self._input_reports = InputReports(
             self.model.task.sensing, self.get_namespace(), self._inputs
         )
+        if self.engine.learning:
+            self.engine.learning.connect()
 
     def disconnect(self) -> None:
         self._inputs.close()
         self._publish(self.engine.framer.finish(), interrupted=True)
+        if self.engine.learning:
+            self.engine.learning.disconnect()
 
     def tick(self) -> None:
         self._publish(self.engine.framer.tick(self.now_ns()))
         self._inputs.maintain()
+        if self.engine.learning:
+            self.engine.learning.save()
 
     def reports(self) -> Iterator[Report]:
-        framer, tracker = self.engine
+        framer, tracker, learning = self.engine
         yield from self._input_reports.describe(framer.health(self.now_ns()), len(framer.people))
         if isinstance(framer, TargetFramer):
             yield self._input_reports.describe_targets(framer)
         yield self._stopwatch.report()
+        if learning:
+            yield learning.report()
         if faults := tracker.take_faults():
             yield Report("familiarity", WARN, f"Unlike training: {'; '.join(faults)}.")
         else:
@@ -111,6 +140,16 @@ class BeliefNode(ModelNode[Pipeline]):
             self._publish(self.engine.framer.end_episode(now_ns))
             # A bag that records this is cut at the same place in training and in replay.
             self._episode_ends.publish(EpisodeEnd(header=MESSAGES.header(now_ns)))
+        return response
+
+    def _on_forget(self, request: Forget.Request, response: Forget.Response) -> Forget.Response:
+        if bool(request.person) == request.everyone:
+            response.message = "Give either a `person`, or `everyone: true`."
+        elif not (self.configured and self.engine.learning):
+            response.message = "The node is not configured, or `learn` is false."
+        else:
+            response.success, response.message = self.engine.learning.forget(request.person or None)
+            self._forgotten.publish(String(data=request.person))
         return response
 
 

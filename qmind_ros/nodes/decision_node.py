@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from std_msgs.msg import String
+
 import qmind_ros.msg as msg
 from qmind_ros.decision.decider import Decider
 from qmind_ros.decision.events import (
@@ -88,6 +90,7 @@ class DecisionNode(ModelNode[Decider]):
             Listener(self, msg.ActiveCommitments, "active", self._on_active, LATEST),
             Listener(self, msg.Outcome, "outcome", self._on_outcome),
             Listener(self, msg.Answer, "answer", self._on_answer),
+            Listener(self, String, "forgotten", lambda who: self.engine.forget(who.data or None)),
         ]
 
     def disconnect(self) -> None:

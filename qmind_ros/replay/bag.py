@@ -8,12 +8,11 @@ from typing import Any, Final
 
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from qmind_ros.belief.estimate import Estimate
 from qmind_ros.decision.events import Answer, Event, Outcome
 from qmind_ros.errors import QmindError
-from qmind_ros.messages.definitions import own_definitions
+from qmind_ros.messages.definitions import own_typestore
 from qmind_ros.messages.results import TOPICS, MessageMaker
 from qmind_ros.model.model import Model
 from qmind_ros.replay.run import Sink
@@ -25,9 +24,7 @@ METADATA_VERSION: Final = 8  # Jazzy reads it, as do later releases
 @contextmanager
 def bag_sink(path: Path, model: Model) -> Iterator[Sink]:
     """`path` becomes a lone file if it ends in .mcap, and otherwise a bag's folder."""
-    store = get_typestore(Stores.ROS2_JAZZY)
-    for name, text in own_definitions().items():
-        store.register(get_types_from_msg(text, name))
+    store = own_typestore()
     maker, intents = MessageMaker(store.types.__getitem__, np.array), model.task.intents
     with (
         _new_bag(path) as folder,

@@ -5,15 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from qmind_ros.bags.playback import OUTCOME_TYPE, Playback, topics_of_type
+from qmind_ros.bags.playback import Playback
 from qmind_ros.bags.reader import Bag
 from qmind_ros.belief.estimate import Estimate
+from qmind_ros.belief.memory import Memory
 from qmind_ros.decision.events import OPEN, Commitment, Event, Outcome, Question
-from qmind_ros.messages.results import read_event
+from qmind_ros.messages.results import TOPICS, read_event
+from qmind_ros.model.learning import Learner
 from qmind_ros.model.model import Model
 from qmind_ros.model.tracker import Tracker
 
 _PROGRESS_FRAMES = 1000
+_NOTHING_LEARNED = Memory()
 
 # Takes a belief with the events that it brought, of which the last is its Decision.
 # The events that an outcome brought come with no belief.
@@ -29,6 +32,7 @@ class Tally:
     retractions: int = 0
     questions: int = 0
     unfamiliar: int = 0  # frames
+    lessons: int = 0  # in the memory, at the end
     faults: Counter[str] = field(default_factory=Counter)  # frames, by input and cause
     warnings: list[str] = field(default_factory=list)
 
@@ -57,21 +61,37 @@ def replay(
     sinks: Sequence[Sink],
     progress: Callable[[float], None] | None = None,
     on_outcome: Callable[[Outcome], None] = lambda _: None,
+    memory: Memory | None = _NOTHING_LEARNED,
 ) -> Tally:
-    """Stream the results to `sinks`. No one is there to answer, so every question times out."""
+    """Stream the results to `sinks`. No one is there to answer, so every question times out.
+
+    It learns from the recorded outcomes and answers, unless `memory` is None.
+    """
     playback, tally = Playback(bag, model.task.sensing, model.layout), Tally()
-    tracker, decider = Tracker(model), model.make_decider()
+    kinds: dict[str, Any] = {TOPICS[kind][1]: kind for kind in (Commitment, Question, Outcome)}
+    recorded = [name for name, topic in bag.topics.items() if topic.type in kinds and topic.count]
+    # An outcome is about what the recorded robot did or, with no record of that, about the replay.
+    did_run = any(kinds[bag.topics[name].type] is Commitment for name in recorded)
+    learner = Learner(model, memory or Memory(), knows_episodes=not did_run)
+    tracker, decider = Tracker(model, learner if memory else None), model.make_decider()
 
-    def take_outcome(message: Any, time_ns: int) -> None:
-        on_outcome(outcome := read_event(Outcome, message))
-        events = decider.on_outcome(outcome, time_ns)
-        for sink in sinks:
-            sink(None, events)
+    def take_recorded(message: Any, time_ns: int) -> None:
+        event = read_event(kinds[message.__msgtype__], message)
+        if memory:
+            learner.hear(event, time_ns)
+        if isinstance(event, Outcome):
+            on_outcome(event)
+            events = decider.on_outcome(event, time_ns)
+            for sink in sinks:
+                sink(None, events)
 
-    for frame in playback.play(take_outcome, topics_of_type(bag, OUTCOME_TYPE)):
+    for frame in playback.play(take_recorded, recorded):
         estimate = tracker.update(frame)
         events = decider.on_estimate(estimate, estimate.stamp_ns)
         tally.add(estimate, events)
+        for event in () if did_run else events[:-1]:
+            if isinstance(event, Commitment):
+                learner.hear(event, estimate.stamp_ns)
         for sink in sinks:
             sink(estimate, events)
         if progress and tally.frames % _PROGRESS_FRAMES == 0:
@@ -81,4 +101,9 @@ def replay(
         f"In {count:,} of {tally.frames:,} frames, not trusted: {fault}."
         for fault, count in tally.faults.most_common()
     ]
+    tally.warnings += [
+        f"{count:,} outcomes or answers taught nothing, as {cause}."
+        for cause, count in learner.ignored.items()
+    ]
+    tally.lessons = len(learner.memory.lessons)
     return tally

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from qmind_ros.bags.recording import Episode
-from qmind_ros.belief.filter import Trace
+from qmind_ros.belief.examples import NOVEL
 from qmind_ros.belief.guard import Guarded
-from qmind_ros.belief.inference import guard_episode, trace_episodes
+from qmind_ros.belief.inference import Beliefs, guard_episode, trace_episodes
 from qmind_ros.belief.targets.filter import TargetTrace
 from qmind_ros.belief.targets.parameters import NONE, TargetNetwork
 from qmind_ros.decision.fit.trials import HeldOut
@@ -20,7 +20,7 @@ MEANT = LISTED - 1
 TARGET_COLUMNS = ("likeliest other", "next other", "third other", "the one meant", "the rest", NONE)
 
 
-def trace_recorded(model: Model, episodes: Sequence[Episode]) -> Sequence[Trace | TargetTrace]:
+def trace_recorded(model: Model, episodes: Sequence[Episode]) -> Sequence[Beliefs | TargetTrace]:
     if isinstance(model.ensemble, TargetNetwork):
         return [trace_scenes(model.ensemble, see(each, model.layout)[0]) for each in episodes]
     return trace_episodes(model.ensemble, [each.values for each in episodes])
@@ -33,12 +33,13 @@ def guard_recorded(model: Model, episode: Episode) -> Guarded:
 
 
 def in_columns(
-    model: Model, episode: Episode, names: Sequence[str], trace: Trace | TargetTrace, bag: int
+    model: Model, episode: Episode, names: Sequence[str], trace: Beliefs | TargetTrace, bag: int
 ) -> tuple[np.ndarray, np.ndarray, HeldOut]:
     """The probabilities and the labels, and the same episode as the policy would play it."""
     blocked = guard_recorded(model, episode).blocks
-    if isinstance(trace, Trace):
-        played = HeldOut(episode.elapsed, trace.probs, episode.labels, bag, blocked)
+    if isinstance(trace, Beliefs):
+        novel = trace.familiarity < NOVEL
+        played = HeldOut(episode.elapsed, trace.probs, episode.labels, bag, blocked, novel=novel)
         return trace.probs, episode.labels, played
     played = as_held_out(episode, names, trace, blocked, bag)
     probabilities, labels = played.probabilities.copy(), np.minimum(episode.labels, -1)

@@ -11,7 +11,7 @@ from qmind_ros.belief.inference import calibrate
 from qmind_ros.belief.parameters import POWERS, Calibration
 from qmind_ros.training.dataset import Dataset
 
-MOST_FRAMES = 5000  # neighbours say the same, and there are only two numbers to fit
+MOST_FRAMES = 5000  # neighbours say the same
 FLOORS = (1e-4, 0.999)
 WARM_UP_SECONDS = 1.5
 
@@ -24,8 +24,7 @@ def fit_calibration(
     episodes: int,
 ) -> Calibration:
     """The least log loss, held near a power of one by as much as one more episode would weigh."""
-    rows = np.flatnonzero(weights)
-    rows = rows[:: 1 + len(rows) // MOST_FRAMES]
+    rows = thinned(weights)
     probs, labels, weights = probs[rows], labels[rows], weights[rows] / weights[rows].sum()
 
     def best_floor(log_power: float) -> OptimizeResult:
@@ -38,6 +37,12 @@ def fit_calibration(
         lambda x: best_floor(x).fun + 0.25 * x**2 / episodes, np.log(POWERS), tolerance=1e-2
     ).x
     return Calibration(base_rates, math.exp(log_power), float(best_floor(log_power).x))
+
+
+def thinned(weights: np.ndarray) -> np.ndarray:
+    """Enough of the labelled frames to fit a few numbers to."""
+    rows = np.flatnonzero(weights)
+    return rows[:: 1 + len(rows) // MOST_FRAMES]
 
 
 def fit_warm_up(

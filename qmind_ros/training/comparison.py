@@ -6,7 +6,6 @@ import numpy as np
 
 from qmind_ros.belief.filter import Trace
 from qmind_ros.belief.inference import calibrate
-from qmind_ros.belief.parameters import Calibration
 from qmind_ros.training.calibrating import fit_calibration, log_losses
 from qmind_ros.training.folds import Folds
 
@@ -26,7 +25,6 @@ class Candidate:
 
 @dataclass(frozen=True)
 class HeldOutScore:
-    calibration: Calibration
     beliefs: Trace  # uncalibrated, for every frame that was held out, in the dataset's order
     weights: np.ndarray  # this and the next two are sums over each bag or episode
     losses: np.ndarray
@@ -75,7 +73,7 @@ def score_held_out(folds: Folds, traces: list[Trace], costs: np.ndarray) -> Held
         group = data.bags[group]
     paid = costs[(probs @ costs.T).argmin(axis=1), labels]
     sums = np.array([np.bincount(group, weights * v) for v in (1, log_losses(probs, labels), paid)])
-    return HeldOutScore(calibration, Trace(born, coherence), *sums[:, sums[0] > 0])
+    return HeldOutScore(Trace(born, coherence), *sums[:, sums[0] > 0])
 
 
 def mean_interval(totals: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

@@ -2,20 +2,22 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 
 import numpy as np
 
+from qmind_ros.belief.examples import familiarity_of, pool
 from qmind_ros.belief.filter import Trace
 from qmind_ros.belief.fit.limits import fit_guard
-from qmind_ros.belief.inference import EvidenceCounter, calibrate
-from qmind_ros.belief.parameters import Ensemble, join_members
+from qmind_ros.belief.inference import Beliefs, EvidenceCounter, calibrate
+from qmind_ros.belief.parameters import Calibration, Ensemble, Examples, join_members
 from qmind_ros.belief.sequences import first_frames
 from qmind_ros.errors import QmindError, suggest
 from qmind_ros.training.calibrating import fit_warm_up
 from qmind_ros.training.comparison import Candidate, HeldOutScore, as_candidate, score_held_out
 from qmind_ros.training.dataset import Dataset
+from qmind_ros.training.examples import choose_examples, fit_distance_scale, fit_pooling
 from qmind_ros.training.features import FeatureSet, encode_dataset
 from qmind_ros.training.fitting import fit_member, read_episodes
 from qmind_ros.training.folds import Folds, make_folds
@@ -40,7 +42,7 @@ class Selection:
     chosen: str
     reason: str
     candidates: list[Candidate]
-    held_out: Trace  # for every frame, from a filter that never saw its episode
+    held_out: Beliefs  # for every frame, from a filter that never saw its episode
     unit: str  # what was held out
 
 
@@ -65,16 +67,28 @@ def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Wor
     evidence = join_members([member.evidence for member in members])
     dynamics = join_members([member.dynamics for member in members])
 
-    calibration = score.calibration
-    if folds.unit != "bags":  # success on the same people is no reason to be surer of new ones
-        calibration = calibration._replace(power=min(calibration.power, 1.0))
-    born, counter = score.beliefs.probs, EvidenceCounter(data.rate, options.forgetting)
-    stages = counter.advance(data.values, first_frames(data.bounds))
-    calibration = fit_warm_up(calibration, born, stages, data)
+    examples, calibration, held_out = _calibrate(data, features, folds, score.beliefs, options)
     guard = fit_guard(data.values, data.bounds, data.input_of_value, data.rate)
-    ensemble = Ensemble(guard, features.encoder, evidence, dynamics, calibration)
-    held_out = score.beliefs._replace(probs=calibrate(calibration, born, stages))
+    ensemble = Ensemble(guard, features.encoder, evidence, dynamics, examples, calibration)
     return Selection(ensemble, chosen, reason, comparison.candidates, held_out, folds.unit)
+
+
+def _calibrate(
+    data: Dataset, features: FeatureSet, folds: Folds, held_out: Trace, options: TrainOptions
+) -> tuple[Examples, Calibration, Beliefs]:
+    """Pool the filter's held-out beliefs with the examples, and match them to their accuracy."""
+    examples, distances = choose_examples(features, folds, options.seed)
+    # Success on the same people is no reason to be surer of new ones.
+    calibration, weight = fit_pooling(held_out.probs, distances, data, folds.unit == "bags")
+    pooled = pool(weight, held_out.probs, distances)
+    counter = EvidenceCounter(data.rate, options.forgetting)
+    stages = counter.advance(data.values, first_frames(data.bounds))
+    calibration = fit_warm_up(calibration, pooled, stages, data)
+    probs = calibrate(calibration, pooled, stages)
+    scale = fit_distance_scale(probs, distances, data.labels)
+    examples = replace(examples, weight=weight, distance_scale=scale)
+    familiarity = familiarity_of(examples, probs, distances)
+    return examples, calibration, Beliefs(probs, held_out.coherence, familiarity)
 
 
 def compare(

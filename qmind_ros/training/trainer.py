@@ -10,10 +10,12 @@ from qmind_ros.bags.label_file import label_path
 from qmind_ros.bags.recording import Recording, read_recording
 from qmind_ros.bags.source import BagLike, BagSource, as_source, storage_files, unpacking_once
 from qmind_ros.bags.survey import survey_layout
+from qmind_ros.belief.examples import NOVEL
 from qmind_ros.belief.inference import guard_episode, split_traces
 from qmind_ros.decision.answers import Dialogue
-from qmind_ros.decision.fit.policy import learn_policy
+from qmind_ros.decision.fit.policy import learn_policy, require_a_way_to_keep
 from qmind_ros.decision.fit.trials import HeldOut
+from qmind_ros.decision.trust import ENOUGH_PEOPLE
 from qmind_ros.errors import QmindError, listed
 from qmind_ros.model.model import Model
 from qmind_ros.model.task import Task
@@ -57,6 +59,8 @@ def train(
         workers.progress(READING.name, READING.start)
         with unpacking_once(list(map(as_source, sources))) as bags:
             layout = survey_layout(bags, task)
+            if len(bags) < ENOUGH_PEOPLE:
+                require_a_way_to_keep(task.decision)
             recordings, dialogues = _read_bags(bags, task, layout, workers)
         recordings, groups, notes = without_repeats(recordings)
         _require_labels(recordings)
@@ -92,11 +96,13 @@ def _train_on_intents(
             episode.labels,
             bag,
             guard_episode(selection.ensemble, episode.values).blocks,
+            novel=trace.familiarity < NOVEL,
         )
         for bag, recording in enumerate(recordings)
         for episode, trace in zip(recording.episodes, held_out[bag], strict=True)
     ]
-    policy = learn_policy(task.decision, episodes, dialogues, options.seed)
+    people = len(set(groups)) if selection.unit == "bags" else 1
+    policy = learn_policy(task.decision, episodes, dialogues, options.seed, people)
     workers.progress("Learning when to decide", 1.0)
 
     if selection.unit in _UNIT_NOTES:

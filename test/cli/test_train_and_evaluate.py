@@ -82,7 +82,7 @@ def test_evaluate_gives_the_same_scores_and_page_for_the_same_input(here, qmind)
 
 
 def test_a_fallback_is_counted_as_neither_right_nor_wrong(here, qmind):
-    hurried = "deadline: 0.01\nfallback: go_left\nmax_error: 0.001\n"
+    hurried = "deadline: 0.01\nfallback: go_left\n"
     (here / "task.yaml").write_text(TASK.replace("  ask: 0.2\n", hurried))
     qmind(f"{TRAIN} --out model.npz --variant raw-bayes")
     policy = json.loads(qmind(f"{EVALUATE} --json").out)["policy"]

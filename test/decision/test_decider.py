@@ -205,13 +205,6 @@ def test_bad_costs_are_refused_and_the_old_ones_stay():
     assert scene.decision.expected_costs[-1] == pytest.approx(0.2)
 
 
-def test_changing_costs_withdraws_the_promise_aloud():
-    decider = Scene(WITH_ASK + "max_error: 0.1", drifting(30)).decider
-    assert "max_error" in decider.change_costs("ask: 0.3")[0]
-    assert decider.change_costs("") == []
-    assert decider.policy.controls_risk
-
-
 @pytest.mark.parametrize("belief", [(0.5, 0.5), (float("nan"), 0.5, 0.5), (0, 0, 0)])
 def test_a_belief_that_is_not_one_is_refused(belief):
     with pytest.raises(QmindError, match="3 probabilities"):

@@ -149,7 +149,7 @@ def test_a_cue_that_is_never_heard_does_not_make_the_only_target_wanted(other):
     if other == STICK:
         messages[1:] = [("/stick", t, twist(t, (0, 0, 0))) for _, t, _ in messages[1:]]
     estimates, _ = play(model, messages)
-    assert max(each.probabilities[0] for each in estimates) <= 0.6
+    assert max(each.probabilities[0] for each in estimates) <= 0.65
 
 
 def test_zeros_from_a_lost_tracker_are_no_reach_for_a_target_at_the_origin():

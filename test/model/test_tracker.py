@@ -26,7 +26,7 @@ def test_people_who_overlap_and_return_get_the_beliefs_of_a_batch(model_path):
         assert ended == estimates[pair[0]][-1]._replace(episode_ended=True)
     for number, trace in enumerate(trace_episodes(model.ensemble, episodes)):
         found = [[*each.probabilities, each.coherence] for each in estimates[number]]
-        np.testing.assert_allclose(found, np.column_stack(trace), rtol=0, atol=1e-13)
+        np.testing.assert_allclose(found, np.column_stack(trace[:2]), rtol=0, atol=1e-13)
     last = estimates[3][-1]
     assert last.elapsed == pytest.approx(0.95)
     assert last.entropy == pytest.approx(-np.dot(last.probabilities, np.log2(last.probabilities)))

@@ -43,7 +43,7 @@ def test_replay_gives_the_beliefs_that_evaluate_scores_and_the_cheapest_action(q
     model, rows = load_model("model.npz"), read_rows()
     episodes = read_recording("visitor", model.task, model.layout).episodes
     traces = trace_episodes(model.ensemble, [episode.values for episode in episodes])
-    probs, coherence = map(np.concatenate, zip(*traces, strict=True))
+    probs, coherence, _ = map(np.concatenate, zip(*traces, strict=True))
     np.testing.assert_allclose(beliefs(rows), probs, atol=1e-9)
     np.testing.assert_allclose([float(row["coherence"]) for row in rows], coherence, atol=1e-9)
     spec = model.task.decision

@@ -64,9 +64,9 @@ def streaming(count, seed=0, turns=10):
 class Scene:
     """A decider, a clock, and all that the decider has said."""
 
-    def __init__(self, text=WITH_ASK, episodes=None):
+    def __init__(self, text=WITH_ASK, episodes=None, people=4):
         spec = spec_of(text)
-        policy = learn_policy(spec, drifting(150) if episodes is None else episodes)
+        policy = learn_policy(spec, drifting(150) if episodes is None else episodes, people=people)
         self.decider = Decider(spec, policy, inputs=("hand", "gaze"), episode_gap=2.0)
         self.now_ns, self.frame, self.events = 10**18, 0, []
 

@@ -110,6 +110,8 @@ class Ros:
     def start(self, node, *ros_arguments, environment=None, **parameters):
         """Start one of our nodes. It is not yet ready when this returns."""
         file = self.folder / f"parameters_{len(self.processes)}.yaml"
+        if node == "belief_node":  # tests share models, and must not share what is learned
+            parameters.setdefault("memory", self.folder / "memory.npz")
         plain = {k: str(v) if isinstance(v, os.PathLike) else v for k, v in parameters.items()}
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": plain}}))
         arguments = ["--ros-args", *(["--params-file", file] if plain else []), *ros_arguments]

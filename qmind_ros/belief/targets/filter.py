@@ -34,8 +34,12 @@ class RunningTargets:
 
     def advance(self, scenes: Scenes) -> TargetTrace:
         """The Born probabilities, before any calibration."""
+        return self.advance_with_units(scenes)[0]
+
+    def advance_with_units(self, scenes: Scenes) -> tuple[TargetTrace, np.ndarray]:
+        """The same, and the network's last hidden layer for each target."""
         _check_previous(scenes, len(self._context))
-        weighed, _ = weigh_targets(self._network, scenes, encode(scenes, self._memories))
+        weighed, activations = weigh_targets(self._network, scenes, encode(scenes, self._memories))
         frames = len(scenes.fresh)
         bounds = scenes.bounds + np.arange(frames + 1)
         trace = TargetTrace(np.empty(bounds[-1]), bounds, np.empty(frames))
@@ -43,7 +47,7 @@ class RunningTargets:
         self.rho, self._context = self._filter(
             weighed, *order, *state, self._work, trace.probs, trace.coherence
         )
-        return trace
+        return trace, activations.layers[-2].take(activations.chosen, axis=0)
 
 
 def calibrated(trace: TargetTrace, power: float) -> TargetTrace:

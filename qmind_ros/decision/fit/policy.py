@@ -18,6 +18,8 @@ from qmind_ros.decision.fit.trials import (
 )
 from qmind_ros.decision.policy import MOST_TRIALS, NO_DOUBT_LIMIT, Policy
 from qmind_ros.decision.spec import DecisionSpec
+from qmind_ros.decision.trust import ENOUGH_PEOPLE, can_earn_trust
+from qmind_ros.errors import QmindError
 
 FOLDS = 4
 # Risk control simulates about this many frames, or as many episodes as max_error needs.
@@ -30,7 +32,9 @@ def learn_policy(
     episodes: Sequence[HeldOut],
     dialogues: Sequence[Dialogue] = (),
     seed: int = 0,
+    people: int = 1,
 ) -> Policy:
+    """`people` is how many were held out whole, so that their episodes are those of strangers."""
     rng = np.random.default_rng(seed)
     episodes = [episode for episode in episodes if len(episode.elapsed)]
     pace = measure_pace(episodes)
@@ -48,7 +52,36 @@ def learn_policy(
         )
     if len(trials) < FEW_TRIALS:
         notes.append(f"When to decide was learned from only {len(trials)} episodes. Record more.")
-    return policy if spec.max_error is None else _with_risk_control(policy, spec, trials, rng)
+    if spec.max_error is None:
+        return policy
+    needed = episodes_needed(spec.max_error)
+    labelled = [index for index, trial in enumerate(trials) if trial.labels.max() >= 0]
+    if people >= ENOUGH_PEOPLE and len(labelled) >= needed and not pace.streams:
+        return _with_risk_control(policy, spec, trials, labelled, rng)
+    require_a_way_to_keep(spec)
+    notes.append(
+        f"To keep max_error {spec.max_error:g} the robot asks before each commitment, until "
+        f"answers and outcomes have shown when it need not. "
+        f"To spare that, {_remedy(spec.max_error)}."
+    )
+    return policy
+
+
+def require_a_way_to_keep(spec: DecisionSpec) -> None:
+    """For data on which max_error cannot be calibrated."""
+    if spec.max_error is not None and not can_earn_trust(spec):
+        raise QmindError(
+            f"The robot has no way to keep max_error {spec.max_error:g} for a new person: it can "
+            "ask nothing that tells the intents apart. Add a row `ask` to `actions` and list no "
+            f"`questions`, or remove max_error, or {_remedy(spec.max_error)}."
+        )
+
+
+def _remedy(max_error: float) -> str:
+    return (
+        f"train on a bag for each of {ENOUGH_PEOPLE} people or more, with every intent in several "
+        f"of them, and {episodes_needed(max_error)} episodes or more that have one label each"
+    )
 
 
 def _learn_answers(
@@ -73,17 +106,14 @@ def _learn_answers(
 
 
 def _with_risk_control(
-    policy: Policy, spec: DecisionSpec, trials: list[HeldOut], rng: np.random.Generator
+    policy: Policy,
+    spec: DecisionSpec,
+    trials: list[HeldOut],
+    labelled: list[int],
+    rng: np.random.Generator,
 ) -> Policy:
     assert spec.max_error is not None
     needed = episodes_needed(spec.max_error)
-    labelled = [index for index, trial in enumerate(trials) if trial.labels.max() >= 0]
-    if len(labelled) < needed:
-        policy.notes.append(
-            f"max_error {spec.max_error:g} is not promised: that takes {needed} labelled episodes, "
-            f"and there are {len(labelled)}. The robot commits when its own doubt is that low."
-        )
-        return replace(policy, doubt_limit=spec.max_error)
     mean_frames = np.mean([len(trial.labels) for trial in trials])
     chosen = labelled[: max(5 * needed, round(CALIBRATION_FRAMES / mean_frames))]
     failing = []
@@ -92,10 +122,8 @@ def _with_risk_control(
             spec, _without(policy, spec, fold), [trials[i] for i in fold], rng
         )
     limit = loosest_limit(failing, spec.max_error)
-    policy.notes.append(
-        _describe_risk_control(spec.max_error, limit, len(chosen), policy.pace.streams)
-    )
-    return replace(policy, doubt_limit=limit, controls_risk=not policy.pace.streams)
+    policy.notes.append(_describe_risk_control(spec.max_error, limit, len(chosen)))
+    return replace(policy, doubt_limit=limit, controls_risk=True)
 
 
 def _without(policy: Policy, spec: DecisionSpec, left_out: list[int]) -> Policy:
@@ -106,7 +134,7 @@ def _without(policy: Policy, spec: DecisionSpec, left_out: list[int]) -> Policy:
     return for_costs(replace(policy, snapshots=snapshots), spec)
 
 
-def _describe_risk_control(max_error: float, limit: float, count: int, streams: bool) -> str:
+def _describe_risk_control(max_error: float, limit: float, count: int) -> str:
     if limit == 0:
         return (
             f"To keep max_error {max_error:g} the robot will never commit: on {count} held-out "
@@ -115,12 +143,7 @@ def _describe_risk_control(max_error: float, limit: float, count: int, streams: 
     rule = "needs no more caution than its costs give it"
     if limit < NO_DOUBT_LIMIT:
         rule = f"commits only when over {100 * (1 - limit):g}% sure"
-    if streams:
-        return (
-            f"max_error {max_error:g} is not promised, as the decisions of one stream depend on "
-            f"each other. To meet it on {count} held-out decisions, the robot {rule}."
-        )
     return (
-        f"To keep max_error {max_error:g} the robot {rule} (calibrated on {count} held-out "
-        "episodes). This holds on average, for people and scenes like those in the bags."
+        f"To keep max_error {max_error:g} the robot {rule} (calibrated on {count} episodes of "
+        "held-out people)."
     )

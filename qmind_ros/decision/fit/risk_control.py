@@ -29,6 +29,7 @@ def failing_limits(
 ) -> list[float]:
     """For each trial, the strictest limit at which it goes wrong; infinity if there is none."""
     kind = decider_class(spec)
+    policy = replace(policy, controls_risk=True)
     deciders = {limit: kind(spec, replace(policy, doubt_limit=limit)) for limit in LIMITS}
     failing = []
     for trial in trials:

@@ -95,9 +95,9 @@ def _estimates(trial: HeldOut) -> Iterator[Estimate]:
         given = trial.estimates[frame] if trial.estimates else None
         belief = given.probabilities if given else trial.probabilities[frame].tolist()
         targets = given.targets if given else None
-        yield Estimate(
-            round(elapsed * 1e9), "", 0, elapsed, belief, settling=is_blocked, targets=targets
-        )
+        is_novel = trial.novel is not None and bool(trial.novel[frame])
+        now = round(elapsed * 1e9), "", 0, elapsed
+        yield Estimate(*now, belief, settling=is_blocked, targets=targets, novel=is_novel)
 
 
 def _last_best_action(spec: DecisionSpec, trial: HeldOut) -> tuple[str, float]:

@@ -26,12 +26,14 @@ class HeldOut(NamedTuple):
     # With targets, the probabilities are by rank, and these have the rest.
     names: Sequence[str] = ()  # that the labels stand for
     estimates: Sequence[Estimate] = ()
+    novel: np.ndarray | None = None  # (T,) the frames that fit no intent
 
     def cut(self, start: int, end: int) -> "HeldOut":
         blocked = np.zeros(len(self.labels), bool) if self.blocked is None else self.blocked
         own = slice(start, end)
         columns = self.elapsed[own] - self.elapsed[start], self.probabilities[own], self.labels[own]
-        return HeldOut(*columns, self.group, blocked[own].copy(), self.names, self.estimates[own])
+        rest = self.names, self.estimates[own], None if self.novel is None else self.novel[own]
+        return HeldOut(*columns, self.group, blocked[own].copy(), *rest)
 
 
 def measure_pace(episodes: Sequence[HeldOut]) -> Pace:

@@ -1,7 +1,5 @@
 """A policy for a task with targets and no bags, learned on simulated people at the task's costs."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from qmind_ros.bags.recording import Episode
@@ -22,17 +20,10 @@ PACES = (1.0, 6.0)  # seconds
 
 
 def simulated_policy(task: Task, network: TargetNetwork, seed: int) -> Policy:
-    """Simulated people can promise nothing of real ones, so max_error only bounds the doubt."""
-    random, spec = np.random.default_rng(seed), task.decision
+    """Simulated people say nothing of real ones, so max_error is kept by earning trust."""
+    random = np.random.default_rng(seed)
     trials = [_trial(random, task.sensing.cues, network) for _ in range(TRIALS)]
-    policy = learn_policy(replace(spec, max_error=None), trials, seed=seed)
-    if spec.max_error is None:
-        return policy
-    policy.notes.append(
-        f"max_error {spec.max_error:g} is not promised until you train on labelled bags. "
-        "The robot commits when its own doubt is that low."
-    )
-    return replace(policy, doubt_limit=spec.max_error)
+    return learn_policy(task.decision, trials, seed=seed, people=0)
 
 
 def _trial(random: Random, cues: tuple[str, ...], network: TargetNetwork) -> HeldOut:

@@ -57,7 +57,8 @@ def train_on_targets(
         for (bag, episode), trace, blocked in zip(episodes, selection.held_out, blocks, strict=True)
         if episode.labels.max() >= 0
     ]
-    policy = learn_policy(task.decision, trials, seed=options.seed)
+    people = len(set(bags)) if selection.unit == "bags" else 1
+    policy = learn_policy(task.decision, trials, seed=options.seed, people=people)
     summary = {
         "chosen": selection.chosen,
         "reason": selection.reason,

@@ -131,7 +131,8 @@ def test_scenes_that_do_not_fit_are_refused():
     network, scenes = strong_network(0), restless_example(0).scenes
     with pytest.raises(ValueError, match="shapes"):
         RunningTargets(network, views=2).advance(scenes)
-    orphans = scenes._replace(fresh=np.zeros(12, bool), previous=0 * scenes.previous)
+    later = scenes.cut(int(scenes.counts.argmax()), 12)
+    orphans = later._replace(fresh=np.zeros_like(later.fresh), previous=0 * later.previous)
     with pytest.raises(ValueError, match="do not follow"):
         RunningTargets(network, views=1).advance(orphans)
 

@@ -9,11 +9,12 @@ from qmind_ros.decision.fit.policy import learn_policy
 from qmind_ros.decision.fit.risk_control import LIMITS, loosest_limit
 from qmind_ros.decision.fit.simulation import simulate_policy
 from qmind_ros.decision.fit.trials import HeldOut
+from qmind_ros.errors import QmindError
 
 
 def outcomes_of(text, training, test):
     spec = spec_of(text)
-    return simulate_policy(spec, learn_policy(spec, training), test)
+    return simulate_policy(spec, learn_policy(spec, training, people=4), test)
 
 
 def mean(results, name):
@@ -106,19 +107,22 @@ def test_the_promise_holds_although_the_beliefs_are_overconfident():
 def test_a_model_that_is_surely_wrong_never_commits_and_says_so():
     wrong = [e._replace(labels=(e.labels + 1) % 3) for e in drifting(30, signal=4)]
     spec = spec_of(ACTS + "max_error: 0.05")
-    policy = learn_policy(spec, wrong)
+    policy = learn_policy(spec, wrong, people=4)
     assert "never commit" in policy.notes[-1]
     assert not any(result.action for result in simulate_policy(spec, policy, wrong))
 
 
 @pytest.mark.parametrize(
-    ("episodes", "why"), [(drifting(18), "takes 19 labelled episodes"), (streaming(4), "stream")]
+    ("episodes", "people"), [(drifting(18), 4), (drifting(99), 3), (streaming(4), 4)]
 )
-def test_it_says_when_it_cannot_promise(episodes, why):
-    policy = learn_policy(spec_of(WITH_ASK + "max_error: 0.05"), episodes)
+def test_what_cannot_be_calibrated_is_kept_by_asking_or_else_refused(episodes, people):
+    policy = learn_policy(spec_of(WITH_ASK + "max_error: 0.05"), episodes, people=people)
     assert not policy.controls_risk
-    assert "not promised" in policy.notes[-1]
-    assert why in policy.notes[-1]
+    assert "asks before each commitment" in policy.notes[-1]
+    coarse = "questions: {q: {text: Stay, options: {yes: [give, take], no: leave}}}\n"
+    for actions in (ACTS, WITH_ASK + coarse):
+        with pytest.raises(QmindError, match=r"no way to keep max_error .* Add a row `ask`"):
+            learn_policy(spec_of(actions + "max_error: 0.05"), episodes, people=people)
 
 
 def test_a_rehearsal_tells_a_fallback_from_an_error():
@@ -132,4 +136,4 @@ def test_the_examples_in_the_manual_are_valid():
     text = "".join(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
     spec = spec_of(text, ("handover", "retrieve", "withdraw"))
     assert [question.name for question in spec.questions] == ["for_me", "finished", "which"]
-    assert learn_policy(spec, drifting(30)).controls_risk
+    assert learn_policy(spec, drifting(30), people=4).controls_risk
