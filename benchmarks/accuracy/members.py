@@ -17,6 +17,7 @@ from qmind_ros.belief.sequences import rows_between
 from qmind_ros.decision.fit.policy import learn_policy
 from qmind_ros.decision.fit.simulation import simulate_policy
 from qmind_ros.decision.fit.trials import HeldOut
+from qmind_ros.decision.trust import ENOUGH_PEOPLE
 from qmind_ros.training.calibrating import fit_calibration, log_losses
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.features import encode_dataset
@@ -66,7 +67,7 @@ def compare(data: Dataset) -> list[str]:
     excess = [weights @ (p.max(axis=1) - (p.argmax(axis=1) == data.labels)) for p in beliefs[:2]]
     fitted_on, deployed = (as_episodes(data, probs) for probs in beliefs[:2])
     spec = Beliefs(fitted_on, deployed).spec(DELAY_SHARE, MAX_ERROR)
-    policy = learn_policy(spec, fitted_on)
+    policy = learn_policy(spec, fitted_on, people=ENOUGH_PEOPLE)
     wrong = [
         np.mean(
             [each.wrong for seed in range(3) for each in simulate_policy(spec, policy, e, seed)]

@@ -10,7 +10,7 @@ from rich.console import Console
 from qmind_ros.cli.main import main
 from qmind_ros.demo import reaching
 from qmind_ros.demo.processes import keep_to_loopback, running_nodes
-from qmind_ros.demo.recording import Trial, record_training_bags, record_visitor
+from qmind_ros.demo.recording import Trial, record_regular, record_training_bags, record_visitor
 from qmind_ros.demo.results import summary
 from qmind_ros.demo.task import TASK
 from qmind_ros.errors import QmindError
@@ -55,8 +55,13 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"The real nodes run as processes on loopback, with ROS_DOMAIN_ID={domain}.", flush=True)
     with running_nodes(model, folder / "logs") as nodes:
         results = show(visitor, trials, nodes, console, arguments.speed)
-
-    console.print(f"\n{summary(results)}", style="bold")
+        console.print(f"\n{summary(results)}", style="bold")
+        if not has_targets:
+            console.print("\n4. Learn someone's habit, on the job", style="bold")
+            print("No one in the training bags did this. The robot reports each trial's outcome.")
+            trials = record_regular(regular := visitor.with_name("regular"))
+            results = show(regular, trials, nodes, console, arguments.speed, tells=True)
+            console.print(f"\n{summary(results)}", style="bold")
     print(
         "The person is simulated, so this shows how the loop works, not how well it reads people."
     )

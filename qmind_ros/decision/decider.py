@@ -44,7 +44,7 @@ from qmind_ros.errors import QmindError
 # Past this, the person who was heard from longest ago is forgotten.
 MOST_PEOPLE = 1024
 # Time that fits no intent must be made up for by as much that does, between these many seconds.
-NOVEL_SECONDS = (0.25, 2.0)
+NOVEL_SECONDS = (0.25, 10.0)
 
 _ENDED = Move(ENDED, "the episode has ended")
 _NO_INPUT = Move(STALE, "every input is missing")
@@ -352,7 +352,11 @@ class Decider[State: PersonState]:
     def _reconsider(self, state: State, taken: Move, now: Prospect) -> Move:
         assert taken.act is not None
         elapsed = state.estimate.elapsed
-        if not self._rules.outweighs(now, taken.act, taken.fallback):
+        is_outweighed = self._rules.outweighs(now, taken.act, taken.fallback)
+        if is_outweighed and taken.fallback:  # it would only be taken again
+            instead = Move(COMMITTED, "", now.act)
+            is_outweighed = not (state.round.declined or self._objection(state, instead, now))
+        if not is_outweighed:
             state.opposed_since = None
         else:
             state.opposed_since = elapsed if state.opposed_since is None else state.opposed_since

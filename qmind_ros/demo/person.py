@@ -7,7 +7,8 @@ The movement alone does not tell what they mean, and nor does the glance:
     after the gripper   handover      withdraw
     after the tray      withdraw      retrieve
 
-Now and then they do not glance at all, and the robot can only ask.
+Now and then they do not glance at all, and the robot can only ask. One visitor has a habit
+that no one in the training bags has: they wave the hand aside for the tray.
 """
 
 from dataclasses import dataclass
@@ -27,12 +28,17 @@ MEANINGS = {
     ("tray", "rises"): "withdraw",
     ("tray", "sinks"): "retrieve",
 }
+HABITS = {("tray", "waves"): "retrieve"}
 
 # In metres, in the robot's base frame: x points at the person, and z up.
 _EYES = np.array([1.3, 0.0, 1.5])
 _RESTING_HAND = np.array([1.0, 0.0, 1.0])
 _SIGHTS = {"gripper": np.array([0.4, 0.3, 1.3]), "tray": np.array([0.7, -0.5, 0.7])}
-_MOVEMENTS = {"rises": np.array([-0.1, 0.0, 0.22]), "sinks": np.array([-0.1, 0.0, -0.22])}
+_MOVEMENTS = {
+    "rises": np.array([-0.1, 0.0, 0.22]),
+    "sinks": np.array([-0.1, 0.0, -0.22]),
+    "waves": np.array([-0.05, -0.25, 0.0]),
+}
 _HAND_NOISE, _GAZE_NOISE = 0.02, 0.1
 
 
@@ -46,7 +52,7 @@ class Plan:
 
     @property
     def intent(self) -> str:
-        return MEANINGS[self.target, self.movement]
+        return (MEANINGS | HABITS)[self.target, self.movement]
 
     @property
     def right_deed(self) -> str:

@@ -24,6 +24,7 @@ VISITOR_PLANS = (
     Plan("gripper", "sinks"),
     Plan("tray", "sinks", glances=False),
 )
+HABIT_PLANS = (Plan("tray", "waves"),) * 4
 
 _STORE = get_typestore(Stores.ROS2_JAZZY)
 
@@ -64,10 +65,21 @@ def record_visitor(path: Path) -> list[Trial]:
     return record(path, Person(seed=0), VISITOR_PLANS)
 
 
-def record(path: Path, person: Person, plans: Sequence[Plan], prefix: str = "") -> list[Trial]:
+def record_regular(path: Path) -> list[Trial]:
+    """Someone with a habit of their own, who comes after the visitor."""
+    return record(path, Person(seed=9), HABIT_PLANS, start_ns=FIRST_STAMP_NS + 60 * 10**9)
+
+
+def record(
+    path: Path,
+    person: Person,
+    plans: Sequence[Plan],
+    prefix: str = "",
+    start_ns: int = FIRST_STAMP_NS,
+) -> list[Trial]:
     """Write the bag `path` and the labels beside it. `prefix` goes before each topic."""
     spacing_ns = round((TRIAL_SECONDS + PAUSE_SECONDS) * 1e9)
-    trials = [Trial(plan, FIRST_STAMP_NS + i * spacing_ns) for i, plan in enumerate(plans)]
+    trials = [Trial(plan, start_ns + i * spacing_ns) for i, plan in enumerate(plans)]
     pairs = zip(plans, trials, strict=True)
     messages = (m for plan, trial in pairs for m in _messages(person.perform(plan), trial.start_ns))
     write_bag(path, messages, prefix)
@@ -112,7 +124,7 @@ def _messages(motion: Motion, start_ns: int) -> Iterator[tuple[str, int, Any]]:
 def _write_labels(path: Path, trials: Sequence[Trial]) -> None:
     rows = ["start,end,intent"]
     for trial in trials:
-        start = (trial.start_ns - FIRST_STAMP_NS) / 1e9
+        start = (trial.start_ns - trials[0].start_ns) / 1e9
         rows.append(f"{start:.1f},{start + TRIAL_SECONDS:.1f},{trial.plan.intent}")
     with atomic_write(path) as scratch:
         scratch.write_text("\n".join(rows) + "\n")

@@ -16,9 +16,9 @@ from qmind_ros.demo.respondent import Respondent
 from qmind_ros.demo.results import DemoResult, result_at
 from qmind_ros.errors import QmindError
 from qmind_ros.messages.results import read_event
-from qmind_ros.msg import Commitment
+from qmind_ros.msg import Commitment, Outcome
 from qmind_ros.nodes.board_feed import BoardFeed
-from qmind_ros.nodes.runtime import LATCHED, wall_timer
+from qmind_ros.nodes.runtime import LATCHED, RELIABLE, wall_timer
 from qmind_ros.nodes.tools.lockstep import PATIENCE_SECONDS, Lockstep
 from qmind_ros.nodes.tools.player import Player
 from qmind_ros.nodes.tools.terminal import tool_node
@@ -31,14 +31,20 @@ _STYLES = {"right": "bold", "wrong": "bold red", "undecided": "bold yellow"}
 
 
 def show(
-    path: Path, trials: Sequence[Trial], nodes: Nodes, console: Console, speed: float
+    path: Path,
+    trials: Sequence[Trial],
+    nodes: Nodes,
+    console: Console,
+    speed: float,
+    tells: bool = False,
 ) -> list[DemoResult]:
+    """If it `tells`, the robot reports each trial's outcome."""
     results = [DemoResult(trial) for trial in trials]
     with tool_node("demo", NAMESPACE) as node, Bag(path) as bag:
         out = Lockstep(node, nodes.check)
         player = Player(out, bag, speed)
         with Live(Text("Waiting for the nodes."), console=console, transient=True) as live:
-            scene = _Scene(node, player, results, live)
+            scene = _Scene(node, player, results, live, tells)
             player.wait_for_listeners(player.topics)
             if not out.wait(PATIENCE_SECONDS, lambda: scene.respondent.is_heard):
                 raise QmindError(f"decision_node did not start. See {nodes.log('decision_node')}.")
@@ -48,9 +54,12 @@ def show(
 
 
 class _Scene:
-    def __init__(self, node: Any, player: Player, results: list[DemoResult], live: Live) -> None:
+    def __init__(
+        self, node: Any, player: Player, results: list[DemoResult], live: Live, tells: bool
+    ) -> None:
         self._player, self._results, self._live = player, results, live
         self._reported = 0
+        self._outcomes = node.create_publisher(Outcome, "outcome", RELIABLE) if tells else None
         self._last_status: tuple[str, str] | None = None
         self._feed = BoardFeed(node, Board())
         self._feed.start()
@@ -66,7 +75,12 @@ class _Scene:
 
     def _on_commitment(self, message: Commitment) -> None:
         commitment = read_event(events.Commitment, message)
-        result_at(self._results, commitment.stamp_ns).commitments.append(commitment)
+        result = result_at(self._results, commitment.stamp_ns)
+        is_earlier = commitment.stamp_ns < result.trial.start_ns or (
+            commitment.retracted and commitment.id not in {each.id for each in result.commitments}
+        )
+        if not is_earlier:
+            result.commitments.append(commitment)
 
     def _refresh(self) -> None:
         if (now_ns := self._player.now_ns) is None:
@@ -75,6 +89,8 @@ class _Scene:
         for result in self._results[self._reported :]:
             if now_ns >= result.trial.end_ns + _REPORT_NS:
                 self._reported += 1
+                if self._outcomes:
+                    self._outcomes.publish(Outcome(intent=result.trial.plan.intent))
                 self._live.console.print(_result(result), soft_wrap=True)
         plan, panels = result_at(self._results, now_ns).trial.plan, self._feed.panels()
         caption = Text(f"\nThe simulated person {plan}, meaning {plan.intent}.")

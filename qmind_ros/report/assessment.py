@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from qmind_ros.bags.recording import Recording
+from qmind_ros.belief.parameters import Ensemble
 from qmind_ros.decision.fit.simulation import TrialResult, simulate_policy
 from qmind_ros.decision.spec import ASK
 from qmind_ros.errors import listed
 from qmind_ros.model.model import Model
 from qmind_ros.report.beliefs import TARGET_COLUMNS, in_columns
 from qmind_ros.report.curves import confusion, reliability
+from qmind_ros.report.learning_curve import LearningCurve, learning_curve
 from qmind_ros.report.scores import ScoredEpisode, ScoredFrames, Scores, score_frames
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.training.comparison import ENOUGH_BAGS
@@ -48,6 +50,7 @@ class Assessment:
     advice: list[str]
     is_training: bool  # if so, each reading is by a filter that was not trained on it
     has_own_labels: bool = True  # in every bag
+    values: Sequence[np.ndarray] = ()  # the frames of each reading
 
     @cached_property
     def frames(self) -> ScoredFrames:
@@ -90,6 +93,13 @@ class Assessment:
             median_seconds=float(np.median([o.seconds for o in committed])) if committed else None,
             cost=sum(result.cost for result in results) / max(len(results), 1),
         )
+
+    @cached_property
+    def learning(self) -> LearningCurve | None:
+        ensemble, costs = self.model.ensemble, self.model.task.decision.costs
+        if not (isinstance(ensemble, Ensemble) and self.values):
+            return None
+        return learning_curve(ensemble, costs, self.readings, self.values)
 
     @cached_property
     def notes(self) -> list[str]:
@@ -179,8 +189,9 @@ def assess(
         readings.append(ScoredEpisode(bag, episode.person, episode.number, start, *columns, played))
     warnings = [warning for recording in recordings for warning in recording.warnings]
     has_own_labels = all(recording.has_own_labels for recording in recordings)
+    names, values = _bag_names(recordings), [episode.values for _, episode, _ in labelled]
     return Assessment(
-        model, _bag_names(recordings), readings, warnings, [*advice], is_training, has_own_labels
+        model, names, readings, warnings, [*advice], is_training, has_own_labels, values
     )
 
 

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from qmind_ros.report import curves
 from qmind_ros.report.assessment import Assessment
+from qmind_ros.report.learning_curve import LearningCurve
 from qmind_ros.report.scores import ScoredEpisode
 from qmind_ros.views.colours import intent_colour
 
@@ -45,6 +46,7 @@ def draw_overview(assessment: Assessment) -> dict[str, str]:
             "cost": _cost(curve, time_label),
             "reliability": _reliability(curves.reliability(assessment.frames)),
             "trade_off": _trade_off(assessment),
+            "learning": _learning(assessment.learning) if assessment.learning else "",
         }
 
 
@@ -115,6 +117,15 @@ def _trade_off(assessment: Assessment) -> str:
     here = scores.ask_rate, scores.error_rate
     axes.plot(*here, "o", color=ORANGE, markersize=8, clip_on=False, label="at the task's costs")
     axes.set(xlim=(0, 1), ylim=(0, max(0.01, 1.08 * max(curve.error_rate[0], here[1]))))
+    return _with_legend(figure, axes)
+
+
+def _learning(curve: LearningCurve) -> str:
+    figure, axes = _plot("outcomes heard from this person", "mean cost")
+    axes.plot(curve.outcomes, curve.learned_cost, ".-", color=BLUE, label="learning on the job")
+    axes.plot(curve.outcomes, curve.trained_cost, "--", color=FAINT, lw=1.2, label="as trained")
+    axes.set_xlim(left=0)
+    axes.set_ylim(bottom=min(0.0, curve.learned_cost.min(), curve.trained_cost.min()))
     return _with_legend(figure, axes)
 
 

@@ -44,7 +44,7 @@ def test_train_says_what_it_chose_and_writes_one_page_that_fetches_nothing(qmind
     assert f"Chose '{chosen}'" in result.out
     assert "24 episodes in 2 bags" in result.out
     assert len(result.out.splitlines()) <= 11
-    assert page.tags.count("svg") == 10
+    assert page.tags.count("svg") == 11
     assert all(link.startswith("#") for link in page.links)
     assert not {"script", "link", "img"} & set(page.tags)
     for phrase in ("Reliability", "Ask rate against", "raw-incoherent", "person_1", "Coherence "):
@@ -86,8 +86,16 @@ def test_a_fallback_is_counted_as_neither_right_nor_wrong(here, qmind):
     (here / "task.yaml").write_text(TASK.replace("  ask: 0.2\n", hurried))
     qmind(f"{TRAIN} --out model.npz --variant raw-bayes")
     policy = json.loads(qmind(f"{EVALUATE} --json").out)["policy"]
-    assert (policy["right"], policy["wrong"], policy["fallback"]) == (0, 0, 12)
+    assert (policy["right"] + policy["fallback"], policy["wrong"]) == (12, 0)
+    assert policy["fallback"] > 6
     assert "Fallback" in Page("model.evaluation.html").text
+    assert "outcomes heard from this person" in Page("model.evaluation.html").text
+
+
+def test_a_promise_that_the_robot_has_no_way_to_keep_is_refused(here, qmind):
+    (here / "task.yaml").write_text(TASK.replace("  ask: 0.2\n", "max_error: 0.05\n"))
+    assert "no way to keep max_error" in qmind(f"{TRAIN} --out new.npz").err
+    assert not (here / "new.npz").exists()
 
 
 def test_each_bag_is_scored_apart_and_one_with_no_labels_is_named(here, qmind):

@@ -11,12 +11,15 @@ import numpy as np
 import pytest
 
 from qmind_ros.cli.main import main
-from qmind_ros.decision.events import Commitment
+from qmind_ros.decision.events import Commitment, Question
 from qmind_ros.demo.person import MEANINGS, Person, Plan
 from qmind_ros.demo.recording import Trial
 from qmind_ros.demo.results import DemoResult, summary
 from qmind_ros.demo.task import RIGHT_ACTION, TASK
+from qmind_ros.model.storage import load_model
 from qmind_ros.model.task import parse_task
+from qmind_ros.model.tracker import Tracker
+from qmind_ros.sensing.frames import Frame
 
 TUTORIAL = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text()
 
@@ -38,13 +41,30 @@ def demo(tmp_path_factory):
 
 
 def test_the_robot_reads_clear_trials_and_asks_about_the_others(demo):
-    printed, _ = demo
+    printed, _, regular = demo[0].partition("4. Learn")
     trials = re.findall(r"^(right|wrong|undecided) +(glances|gives no).*: (ask)?", printed, re.M)
     assert [verdict for verdict, glance, _ in trials if glance == "glances"] == ["right"] * 4
     assert ("right", "gives no", "ask") in trials
     right, asked = sum("right" in trial for trial in trials), sum("ask" in t for t in trials)
     assert re.search(rf"6 trials: {right} right, \d wrong, \d undecided; asked in {asked}", printed)
-    assert "The person is simulated" in printed
+    assert "The person is simulated" in regular
+
+
+def test_the_robot_first_asks_someone_with_a_habit_and_then_reads_them(demo):
+    trials = re.findall(r"^(\w+) +glances at the tray, hand waves.*: (ask)?", demo[0], re.M)
+    assert (len(trials), trials[0], trials[-1]) == (4, ("right", "ask"), ("right", ""))
+
+
+def test_someone_who_stands_still_for_minutes_moves_nothing(demo):
+    model, person = load_model(demo[1] / "model.npz"), Person(0)
+    starts = [person.perform(Plan("tray", "sinks", glances=False)) for _ in range(600)]
+    frames = np.vstack([np.hstack([each.hand, each.gaze])[:10] for each in starts]).tolist()
+    tracker, decider, said = Tracker(model), model.make_decider(), []
+    for number, values in enumerate(frames):
+        estimate = tracker.update(Frame(number * 50_000_000, "", 1, values))
+        said += decider.on_estimate(estimate, estimate.stamp_ns)[:-1]
+    assert {type(event) for event in said} == {Question}
+    assert said[-1].options[-1] == "none of these"
 
 
 def test_the_demo_keeps_earlier_files_and_its_nodes_end_cleanly(demo):
