@@ -18,6 +18,7 @@ from qmind_ros.errors import QmindError
 MOST_TABLE_BYTES = 32 * 2**20
 MOST_TITLE_ROWS = 50
 _SEPARATORS = ",;\t|"
+_SHIELD = re.compile(r"^'(?=[=+@-])")  # which keeps a spreadsheet from running a name as a formula
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,2})?")
 _EVIDENT_DECIMAL = re.compile(r"[+-]?(?:(?:0?|\d{4,})([.,])\d+|\d+([.,])(?:\d{1,2}|\d{4,}))")
 _GROUPED_NUMBER = re.compile(r"[+-]?[1-9]\d{0,2}(?:([,.' ])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
@@ -54,7 +55,7 @@ class Row:
 
     def text(self, column: str) -> str:
         """The cell without its padding; empty if the row or the table lacks it."""
-        return self.cells.get(column, "")
+        return _SHIELD.sub("", self.cells.get(column, ""))
 
     def count(self, column: str) -> float:
         """A number of people is as likely 1.200 as 1.2, so only other numbers can settle it."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qmind_ros.bags.conduct import answered
+from qmind_ros.bags.playback import keep_to_our_robot
 from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.recording import Episode, Recording
 from qmind_ros.bags.source import BagLike
@@ -34,6 +35,7 @@ def read_dialogues(source: BagLike, task: "Task", recording: Recording) -> list[
     dialogues: dict[tuple[int, int, int], list[tuple[int, int]]] = defaultdict(list)
     left_out: Counter[str] = Counter()
     with Bag(source) as bag:
+        keep_to_our_robot(bag, task.sensing)
         for question, received_ns in answered(bag, task.decision.asking.synonyms):
             # A hand-made question may have no stamp, or one from another clock than the frames'.
             times = question.stamp_ns, received_ns + recording.start_ns - bag.start_ns

@@ -1,5 +1,6 @@
 """The bags that a user means by `BAG` or `BAG=INTENT`."""
 
+import glob
 import re
 from collections.abc import Iterable
 from itertools import pairwise
@@ -25,13 +26,20 @@ def parse_sources(words: Iterable[str], definitions: Iterable[str | Path] = ()) 
         # A shell pattern such as bags/* brings the label files along.
         if name.lower().endswith(LABELS_SUFFIX):
             continue
-        for path in _bags_at(Path(name).expanduser()):
+        for path in (bag for match in _matches(name) for bag in _bags_at(match)):
             source = BagSource(path, intent, folders)
             if sources.setdefault(path.resolve(), source).intent != intent:
                 raise QmindError(f"{path} is given twice, with different intents. Give it once.")
     if not sources:
         raise QmindError("No bag was given. Name a bag's folder, or a .mcap, .db3 or .bag file.")
     return list(sources.values())
+
+
+def _matches(name: str) -> list[Path]:
+    """A shell leaves BAG*=INTENT alone, and a launch argument or a goal passes through none."""
+    path = Path(name).expanduser()
+    found = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
+    return [Path(each) for each in found if not each.lower().endswith(LABELS_SUFFIX)] or [path]
 
 
 def _bags_at(path: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from qmind_ros.bags.labels import Interval, intent_index
 from qmind_ros.bags.source import LABELS_SUFFIX
 from qmind_ros.errors import QmindError, suggest
-from qmind_ros.files import Row, read_table
+from qmind_ros.files import MOST_TABLE_BYTES, Row, read_table, read_text
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.spelling import folded
 
@@ -17,6 +18,10 @@ _ROUNDING_NS = 1000  # a stamp that has been through a float is this far out at 
 _TOUCHING_NS = SECOND // 1000
 _LEAST_NANOSECOND_STAMP = 10**15
 _CLOCK_TIME = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:[.,]\d{1,9})?)")
+_JSON_SPAN = re.compile(r'\{\s*"+(start|end)"+\s*:')
+_MOST_OVERHANG = 10  # times the bag's length
+_TO_THE_END_NS = 10**25  # no time in any unit, so it is meant to overhang
+_OTHER_UNITS = {"milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _STAMPS, _ELAPSED = "stamp", "elapsed"
 
 
@@ -40,7 +45,15 @@ def label_path(bag: Path) -> Path:
 
 
 def label_rows(path: Path) -> list[Row]:
-    table = read_table(path, "label file", ("start", "end", "intent"), ("person", "time"))
+    try:
+        table = read_table(path, "label file", ("start", "end", "intent"), ("person", "time"))
+    except QmindError:
+        if _holds_json(path):
+            raise QmindError(
+                f"{path} holds its intervals as JSON, as Label Studio exports them. Write each as "
+                "a row of its own, under the header start,end,intent."
+            ) from None
+        raise
     # Other columns are ignored, but to ignore this one would give its labels to everyone.
     alike = [name for name in table.columns if name.casefold().startswith("person")]
     if alike and "person" not in alike:
@@ -48,13 +61,23 @@ def label_rows(path: Path) -> list[Row]:
     return table.rows
 
 
+def _holds_json(path: Path) -> bool:
+    with suppress(QmindError):
+        return bool(_JSON_SPAN.search(read_text(path, "label file", MOST_TABLE_BYTES)))
+    return False
+
+
 def read_label_file(
     path: Path, intents: Sequence[str], times: BagTimes, people: Collection[str]
-) -> list[Interval]:
-    """`people` are the ids in the bag; a task without {person} has only the empty one."""
+) -> tuple[list[Interval], bool]:
+    """The labels, and whether the file's times are the recorder's and not the sensors'.
+
+    `people` are the ids in the bag; a task without {person} has only the empty one.
+    """
     if not (rows := label_rows(path)):
-        return []
+        return [], False
     written = [_interval(row, intents, people) for row in rows]
+    _refuse_other_units(rows, written, times)
     shift_ns = _shift(rows, written, times)
     intervals = [
         each._replace(
@@ -64,7 +87,7 @@ def read_label_file(
         for each in written
     ]
     _refuse_conflicts(rows, intervals, intents)
-    return intervals
+    return intervals, shift_ns != 0
 
 
 def _interval(row: Row, intents: Sequence[str], people: Collection[str]) -> Interval:
@@ -106,6 +129,27 @@ def _person(row: Row, people: Collection[str]) -> str:
     return alike[0]
 
 
+def _refuse_other_units(rows: list[Row], written: list[Interval], times: BagTimes) -> None:
+    row, last = max(zip(rows, written, strict=True), key=lambda pair: pair[1].end_ns)
+    length_ns = max(times.last_ns - times.start_ns, SECOND)
+    if last.end_ns >= _TO_THE_END_NS:
+        return
+    for origin_ns in (times.start_ns, times.start_ns - times.clock_offset_ns, 0):
+        if 0 <= last.end_ns - origin_ns <= max(_MOST_OVERHANG * length_ns, 120 * SECOND):
+            return
+    for unit, in_a_second in _OTHER_UNITS.items():
+        ends = (last.end_ns / in_a_second - origin_ns for origin_ns in (0, times.start_ns))
+        if any(0 < end_ns <= 1.1 * length_ns for end_ns in ends):
+            row.refuse(
+                f"it ends at {row.text('end')}, and the bag lasts {length_ns / SECOND:.1f} s. Are "
+                f"the times in {unit}? Give them in seconds, or correct this one."
+            )
+    if any(0 <= last.start_ns - origin_ns <= length_ns for origin_ns in (0, times.first_ns)):
+        row.refuse(
+            f"it ends long after the bag, which lasts {length_ns / SECOND:.1f} s. Correct it."
+        )
+
+
 def _shift(rows: list[Row], written: list[Interval], times: BagTimes) -> int:
     """What to add to the file's times to make them stamps: the one reading that fits the bag."""
     shifts = {_STAMPS: [0, times.clock_offset_ns], _ELAPSED: [times.start_ns]}
@@ -135,6 +179,8 @@ def _shift(rows: list[Row], written: list[Interval], times: BagTimes) -> int:
             "Correct or remove the row."
         )
     fitting = [shift for shift in fitting if not overhangs(shift)] or fitting
+    if 0 in fitting:  # stamps are the sensors', unless they fit only the recorder's clock
+        fitting = [shift for shift in fitting if not shift or shift != times.clock_offset_ns]
     if max(fitting) - min(fitting) > times.period_ns:
         rows[0].refuse(
             f"the bag starts at {times.start_ns / SECOND:.3f} s, so these times could be stamps "

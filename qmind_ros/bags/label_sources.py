@@ -10,9 +10,10 @@ from qmind_ros.bags.labels import (
     intent_index,
     read_label_messages,
 )
-from qmind_ros.bags.playback import LABEL_TYPE, topics_of_type
+from qmind_ros.bags.playback import LABEL_TYPE, clock_offset, topics_of_type
 from qmind_ros.bags.reader import Bag, Message
 from qmind_ros.errors import QmindError
+from qmind_ros.sensing.stamps import stamp_of
 
 
 class BagLabels:
@@ -25,6 +26,7 @@ class BagLabels:
         self.warnings: list[str] = []
         self.names: list[str] = []  # of the intents
         self.people: set[str] = set()
+        self.follow_recorder = False  # whether the intervals keep its time, and not the sensors'
         self._messages: list[Message] | None = None
         if self._intent is not None:
             self.names = [self._intent]
@@ -48,10 +50,14 @@ class BagLabels:
     ) -> list[Interval]:
         """`people` are the ids in the bag; a task without {person} has only the empty one."""
         if self._messages is not None:
+            self.follow_recorder = all(
+                not clock_offset(stamp_of(message, at)[0], at) for _, at, message in self._messages
+            )
             offset_ns, has_people = times.clock_offset_ns, "" not in people
             return read_label_messages(self._bag, self._messages, intents, offset_ns, has_people)
         if self._intent is None:
-            return read_label_file(self._file, intents, times, people)
+            intervals, self.follow_recorder = read_label_file(self._file, intents, times, people)
+            return intervals
         try:
             return [Interval(-FOREVER_NS, FOREVER_NS, intent_index(self._intent, intents))]
         except QmindError as error:

@@ -8,8 +8,8 @@ import numpy as np
 
 from qmind_ros.bags.reader import Bag, Message
 from qmind_ros.errors import QmindError, suggest
-from qmind_ros.sensing.framer import stamp_of
 from qmind_ros.sensing.frames import SECOND
+from qmind_ros.sensing.stamps import stamp_of
 from qmind_ros.spelling import folded
 
 UNLABELLED = -1

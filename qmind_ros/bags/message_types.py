@@ -28,6 +28,7 @@ MOST_TYPE_NESTING = 32
 _MOST_SPARE_BYTES = 32
 _ADDED_BYTES = 128  # more than the empty fields that our messages have gained since their release
 _IDL_HEADING = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
+_DIRECTIVE = re.compile(r"^\s*#.*", re.MULTILINE)  # what is included follows in the same text
 
 _Types = dict[str, Any]  # rosbags' parsed definitions, by name
 
@@ -55,7 +56,8 @@ def typestore_for(
     if channel.encoding not in ("cdr", "ros1"):
         raise QmindError(f"its messages are {channel.encoding}, not ROS. Use another topic.")
     given = tuple(_given_texts(definitions).items())
-    return _typestore(full_name(channel.type), channel.definition, given, as_ros2)
+    is_ros1 = channel.encoding == "ros1"
+    return _typestore(full_name(channel.type), channel.definition, given, as_ros2, is_ros1)
 
 
 def deserialiser(
@@ -83,7 +85,7 @@ def deserialiser(
 
 @lru_cache(maxsize=256)
 def _typestore(
-    name: str, recorded: str, given: tuple[tuple[str, str], ...], as_ros2: bool
+    name: str, recorded: str, given: tuple[tuple[str, str], ...], as_ros2: bool, is_ros1: bool
 ) -> Typestore:
     try:
         in_bag = _parse(name, recorded) if recorded else {}
@@ -94,8 +96,20 @@ def _typestore(
     needed: _Types = {}
     _collect(name, in_bag, dict(given), needed, 0)
     store = get_typestore(Stores.EMPTY)
+    if not is_ros1:
+        needed = {
+            n: (c, [(f, _unsigned(k)) for f, k in fields]) for n, (c, fields) in needed.items()
+        }
     store.register(needed)
     return store
+
+
+def _unsigned(kind: Any) -> Any:
+    """rosbags reads a `byte` as ROS 1 has it, with a sign."""
+    node, detail = kind
+    if node in (Nodetype.ARRAY, Nodetype.SEQUENCE):
+        return node, (_unsigned(detail[0]), detail[1])
+    return (node, ("uint8", 0)) if detail == ("byte", 0) else kind
 
 
 def _collect(name: str, in_bag: _Types, given: dict[str, str], needed: _Types, depth: int) -> None:
@@ -136,7 +150,8 @@ def _parse(name: str, text: str) -> _Types:
     try:
         if not _IDL_HEADING.search(text):
             return dict(get_types_from_msg(text.replace("\r\n", "\n"), name))
-        parts = [get_types_from_idl(part) for part in _IDL_HEADING.split(text) if part.strip()]
+        files = _IDL_HEADING.split(_DIRECTIVE.sub("", text))
+        parts = [get_types_from_idl(file) for file in files if file.strip()]
         return {each: fields for part in parts for each, fields in part.items()}
     except TypesysError as error:
         problem = str(error).partition("\n")[0]

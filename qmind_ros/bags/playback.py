@@ -4,17 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from qmind_ros.bags.reader import Bag, Message
+from qmind_ros.bags.robots import hide_other_robots
 from qmind_ros.errors import QmindError, suggest
 from qmind_ros.sensing.frames import SECOND, Frame, FrameEvent
 from qmind_ros.sensing.layout import ANY_TYPE, TF_TOPICS, TF_TYPE, Layout
 from qmind_ros.sensing.names import absolute, person_in
+from qmind_ros.sensing.ros4hri import MATCH_TYPE, is_match_topic
 from qmind_ros.sensing.source import InputHealth
 from qmind_ros.sensing.spec import InputSpec, SensingSpec
 from qmind_ros.sensing.targets.framer import TargetFramer, make_framer
 
 LABEL_TYPE = "qmind_ros/msg/Label"
 EPISODE_END_TYPE = "qmind_ros/msg/EpisodeEnd"
-OTHER_CLOCK_NS = 5 * SECOND  # stamps this far from receive times are taken to be on another clock
+OTHER_CLOCK_NS = SECOND // 2  # stamps this far from receive times are on another clock
+_FRAMES_TO_TIME = 20  # of an episode; a frame may go out late, but never early
 
 
 def clock_offset(stamp_ns: int, received_ns: int) -> int:
@@ -29,7 +32,8 @@ def topics_of_type(bag: Bag, message_type: str) -> list[str]:
 def topics_of_input(bag: Bag, spec: InputSpec, namespace: str) -> dict[str, str]:
     """The bag's topics that feed an input, each with its person."""
     if spec.tf:
-        return {name: "" for name in bag.topics if absolute(name) in TF_TOPICS}
+        fed = (name for feed in spec.feeds for name in topics_of_input(bag, feed, namespace))
+        return dict.fromkeys([*fed, *(n for n in bag.topics if absolute(n) in TF_TOPICS)], "")
     pattern = absolute(spec.topic, namespace)
     people = {name: person_in(absolute(name), pattern) for name in bag.topics}
     return {name: person for name, person in people.items() if person is not None}
@@ -37,7 +41,8 @@ def topics_of_input(bag: Bag, spec: InputSpec, namespace: str) -> dict[str, str]
 
 def namespace_of(bag: Bag, sensing: SensingSpec) -> str:
     """Where the task's relative topics lie in this bag: at the top, or else in one namespace."""
-    relative = [spec for spec in sensing.inputs if spec.topic and not spec.topic.startswith("/")]
+    specs = [each for spec in sensing.inputs for each in (spec, *spec.feeds)]
+    relative = [spec for spec in specs if spec.topic and not spec.topic.startswith("/")]
     if not relative or any(topics_of_input(bag, spec, "") for spec in relative):
         return ""
     found = set()
@@ -54,9 +59,14 @@ def namespace_of(bag: Bag, sensing: SensingSpec) -> str:
     return found.pop() if found else ""
 
 
+def keep_to_our_robot(bag: Bag, sensing: SensingSpec) -> None:
+    namespace = namespace_of(bag, sensing)
+    hide_other_robots(bag, [t for s in sensing.inputs for t in topics_of_input(bag, s, namespace)])
+
+
 def no_topic(bag: Bag, spec: InputSpec) -> str:
     """Why an input has no messages in a bag."""
-    wanted = spec.topic or TF_TOPICS[0]
+    wanted = next((each.topic for each in spec.feeds), spec.topic) or TF_TOPICS[0]
     if wanted in bag.topics:
         return f"{wanted} has no messages. Check that it is published while you record."
     return f"there is no topic {wanted}. {suggest(wanted, bag.topics)}"
@@ -72,7 +82,8 @@ class Playback:
 
     def __init__(self, bag: Bag, sensing: SensingSpec, layout: Layout) -> None:
         self.label_messages: list[Message] = []
-        self.clock_offset_ns = 0
+        self.clock_offset_ns = 0  # in the first episode
+        self._leads: dict[int, list[int]] = {}  # of each episode's first stamps over receive times
         self.health: list[InputHealth] = []
         self.warnings: list[str] = []
         self._bag, self._sensing = bag, sensing
@@ -91,6 +102,14 @@ class Playback:
         if sensing.targets:
             self._topics |= {t for t in topics_of_type(bag, TF_TYPE) if absolute(t) in TF_TOPICS}
             self._topics |= {*topics_of_input(bag, _list_input(sensing), self._namespace)}
+        matches = (name for name in topics_of_type(bag, MATCH_TYPE) if is_match_topic(name))
+        self._topics |= {name for name in matches if self._framer.wanted_type(name)}
+        keep_to_our_robot(bag, sensing)
+
+    def drift_ns(self, episode: int) -> int:
+        """How far either clock has jumped against the other, since the first episode."""
+        leads = self._leads.get(episode)
+        return clock_offset(max(leads), self.clock_offset_ns) if leads else 0
 
     def __iter__(self) -> Iterator[FrameEvent]:
         return self.play(lambda *_: None, ())
@@ -105,9 +124,9 @@ class Playback:
         for topic, received_ns, message in bag.messages([*inputs, *labels, *ends, *others]):
             if topic in inputs:
                 events = framer.push(inputs[topic], message, received_ns)
-                if not started and events and isinstance(events[0], Frame):
+                if events and isinstance(newest := events[-1], Frame):
                     started = True
-                    self.clock_offset_ns = clock_offset(events[0].stamp_ns, received_ns)
+                    self._time(newest, received_ns)
                 yield from events
             elif topic in ends:
                 yield from framer.push_episode_end(message, received_ns)
@@ -115,11 +134,18 @@ class Playback:
                 self.label_messages.append((topic, received_ns, message))
             else:
                 yield from framer.tick(received_ns)
-                on_other(message, received_ns + self.clock_offset_ns)
+                drift_ns = self.drift_ns(next(reversed(self._leads), 0))
+                on_other(message, received_ns + self.clock_offset_ns + drift_ns)
         last = framer.finish()
         yield from last
         self.health = framer.health(bag.end_ns)
         self._report(started or bool(last))
+
+    def _time(self, frame: Frame, received_ns: int) -> None:
+        if len(leads := self._leads.setdefault(frame.episode, [])) < _FRAMES_TO_TIME:
+            leads.append(frame.stamp_ns - received_ns)
+            if frame.episode == next(iter(self._leads)):
+                self.clock_offset_ns = clock_offset(max(leads), 0)
 
     def _report(self, has_frames: bool) -> None:
         bag, problems = self._bag, []

@@ -84,7 +84,8 @@ def read_recording(
         timeline = LabelTimeline(labels.intervals(names, times, people))
         warnings += labels.warnings
         for episode in episodes:
-            episode.labels[:] = timeline.paint(episode.person, episode.stamps_ns)
+            drift_ns = playback.drift_ns(episode.number) * labels.follow_recorder
+            episode.labels[:] = timeline.paint(episode.person, episode.stamps_ns - drift_ns)
         has_own_labels = any(episode.labels.max() >= 0 for episode in episodes)
         if task.sensing.targets:
             names = tuple(target_ids(bag.path, names, episodes, warnings))

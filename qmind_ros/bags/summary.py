@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,11 +17,17 @@ from qmind_ros.bags.labels import UNLABELLED
 from qmind_ros.bags.message_types import field_type
 from qmind_ros.bags.playback import clock_offset
 from qmind_ros.bags.reader import Bag
-from qmind_ros.bags.survey import usual_period
+from qmind_ros.bags.survey import (
+    SURVEYED_MESSAGES,
+    SURVEYED_SECONDS,
+    period_within_episodes,
+    usual_period,
+)
 from qmind_ros.errors import PlacedError
 from qmind_ros.sensing.fields import LASER_SCAN, QUATERNION, field_names
-from qmind_ros.sensing.framer import stamp_of
 from qmind_ros.sensing.frames import SECOND
+from qmind_ros.sensing.spec import SensingSpec
+from qmind_ros.sensing.stamps import Stamper
 
 # A gap is a silence longer than both of these.
 GAP_PERIODS = 5
@@ -53,20 +60,30 @@ def summarise_topics(bag: Bag) -> Contents:
     for topic, times in arrivals.items():
         _measure_timing(topics[topic], np.diff(np.array(times)) / SECOND)
     offset_ns = 0
+    stamps: dict[str, array[int]] = defaultdict(lambda: array("q"))
+    stampers = {topic: Stamper(uses_header=True) for topic in topics}
     for topic, received_ns, message in bag.messages(_topics_with_floats(bag, topics)):
         if fields := list(_invalid_fields(message, "")):
             summary = topics[topic]
             summary.invalid += 1
             summary.invalid_fields = list(dict.fromkeys(summary.invalid_fields + fields))
         if hasattr(message, "header"):
-            offset_ns = clock_offset(stamp_of(message, received_ns)[0], received_ns)
+            stamps[topic].append(stampers[topic].read(message, "", received_ns)[0])
+            offset_ns = clock_offset(stamps[topic][-1], received_ns)
+    # The rate is that of the first stamps, as training takes it.
+    for topic, times in (arrivals | stamps).items():
+        surveyed = bisect_left(arrivals[topic], arrivals[topic][0] + SURVEYED_SECONDS * SECOND)
+        every = np.diff(times[: 1 + max(surveyed, SURVEYED_MESSAGES)]) / SECOND
+        if steps := every[every > 0].tolist():
+            topics[topic].rate = round(
+                1 / period_within_episodes(steps, SensingSpec.episode_gap), 3
+            )
     return Contents(topics, offset_ns)
 
 
 def _measure_timing(summary: TopicSummary, steps: np.ndarray) -> None:
     if len(steps) and (period := usual_period(steps) or float(steps.mean())) > 0:
         gaps = steps[steps > max(GAP_PERIODS * period, LEAST_GAP)]
-        summary.rate = round(1 / period, 3)
         summary.gaps, summary.longest_gap = len(gaps), round(float(gaps.max(initial=0)), 3)
 
 
@@ -87,7 +104,7 @@ def _topics_with_floats(bag: Bag, topics: dict[str, TopicSummary]) -> list[str]:
 
 def _invalid_fields(message: Any, prefix: str) -> Iterator[str]:
     if message.__msgtype__ == LASER_SCAN:
-        if not (np.isfinite(message.ranges) & (message.ranges >= message.range_min)).any():
+        if not (np.isinf(message.ranges) | (message.ranges >= message.range_min)).any():
             yield f"{prefix}ranges"
     elif message.__msgtype__ == QUATERNION:
         if not 0 < math.hypot(message.x, message.y, message.z, message.w) < math.inf:

@@ -13,11 +13,15 @@ from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.source import BagLike
 from qmind_ros.errors import PlacedError, QmindError
 from qmind_ros.sensing.fields import JOINT_STATE, field_names, resolve_tf, resolve_topic
-from qmind_ros.sensing.framer import stamp_of
 from qmind_ros.sensing.frames import SECOND
-from qmind_ros.sensing.layout import MOST_FEATURES, TF_TYPE, InputLayout, Layout
+from qmind_ros.sensing.geometry import Feeds
+from qmind_ros.sensing.layout import MOST_FEATURES, TF_TOPICS, TF_TYPE, InputLayout, Layout
+from qmind_ros.sensing.losses import find_losses
 from qmind_ros.sensing.names import absolute, frame_names
+from qmind_ros.sensing.readers import UNREADABLE
 from qmind_ros.sensing.spec import DELAYS, RATES, USUAL_MAX_DELAY, InputSpec, SensingSpec
+from qmind_ros.sensing.splitting import as_split, make_splitter
+from qmind_ros.sensing.stamps import Stamper
 from qmind_ros.sensing.targets.cues import resolve_cue
 from qmind_ros.sensing.tf import TfSampler
 
@@ -69,7 +73,7 @@ def usual_period(steps: np.ndarray) -> float:
     return float(steps[steps <= 1.5 * np.percentile(steps, 90, method="lower")].mean())
 
 
-def _period(steps: list[float], episode_gap: float) -> float:
+def period_within_episodes(steps: Sequence[float], episode_gap: float) -> float:
     every = np.array(steps or [episode_gap])
     within_episodes = every[every <= episode_gap]
     return usual_period(within_episodes if len(within_episodes) else every)
@@ -112,9 +116,11 @@ class _InputSurvey:
         if not topics:
             self._why_missing = f"in {bag.path}, {no_topic(bag, self.spec)}"
             return
-        for name in topics:
+        for name in () if self.spec.feeds else topics:
             self._check_type(bag, name)
-        samples = self._tf_samples(bag, topics) if self.spec.tf else self._samples(bag, topics)
+        samples = (
+            self._tf_samples(bag, topics, namespace) if self.spec.tf else self._samples(bag, topics)
+        )
         last: dict[Hashable, int] = {}
         first_ns, enough = None, SURVEYED_MESSAGES
         for count, (owner, joints, stamp_ns, received_ns) in enumerate(samples):
@@ -145,9 +151,12 @@ class _InputSurvey:
                 "Give it `stamp: received`."
             )
         used = [s for joints, s in self._steps.items() if not own.joints or joints & {*own.joints}]
-        periods = [_period(steps, episode_gap) for steps in used or [[]]]
+        periods = [period_within_episodes(steps, episode_gap) for steps in used or [[]]]
         own = dataclasses.replace(own, period=min(periods), slowest_period=max(periods))
-        return own if self.spec.cue else dataclasses.replace(own, frame_ids=self._frame_ids())
+        if self.spec.cue:
+            return own
+        losses = () if self.spec.tf else tuple(find_losses(own, self._messages))
+        return dataclasses.replace(own, frame_ids=self._frame_ids(), losses=losses)
 
     def _frame_ids(self) -> tuple[str, ...]:
         """An id such as 1 may stand in a shared frame's name by chance, so both forms are kept."""
@@ -157,7 +166,7 @@ class _InputSurvey:
         return tuple(general) if len(general) <= MOST_FRAME_IDS else ()
 
     def _resolve(self) -> InputLayout:
-        spec = self.spec
+        spec = as_split(self.spec)
         if spec.cue:
             return resolve_cue(spec, self._messages)
         return resolve_tf(spec) if spec.tf else resolve_topic(spec, self._type, self._messages)
@@ -177,18 +186,20 @@ class _InputSurvey:
             )
 
     def _samples(self, bag: Bag, topics: dict[str, str]) -> Iterator[_Arrival]:
-        for topic, received_ns, message in bag.messages(topics):
-            joints = frozenset(message.name if self._type == JOINT_STATE else ())
-            self._keep(message, joints)
-            stamp_ns, frame_id = stamp_of(message, received_ns)
-            self._frame_names[frame_names(frame_id, topics[topic])] = None
-            yield (
-                topic,
-                joints,
-                stamp_ns if self.spec.use_header_stamp else received_ns,
-                received_ns,
-            )
-        self._why_missing = " ".join(bag.warnings)
+        split, stamper = make_splitter(self.spec), Stamper(self.spec.use_header_stamp)
+        self._why_missing = f"in {bag.path}, no one is listed in {self.spec.topic}."
+        for topic, received_ns, whole in bag.messages(topics):
+            try:
+                shares = split(whole, topics[topic])
+            except UNREADABLE as error:
+                raise PlacedError(f"The input '{self.spec.name}' ({topic})", f"{error}.") from None
+            for person, message, stamped in shares:
+                joints = frozenset(message.name if self._type == JOINT_STATE else ())
+                self._keep(message, joints)
+                stamp_ns, frame_id = stamper.read(stamped, person, received_ns)
+                self._frame_names[frame_names(frame_id, person)] = None
+                yield person or topic, joints, stamp_ns, received_ns
+        self._why_missing = " ".join(bag.warnings) or self._why_missing
 
     def _keep(self, message: Any, joints: frozenset[str]) -> None:
         """Keep the first messages, and after them one of each new shape."""
@@ -200,10 +211,14 @@ class _InputSurvey:
             self._messages.append(message)
             self._kept_bytes += 1000 + sum(getattr(a, "nbytes", 100 * len(a)) for a in arrays)
 
-    def _tf_samples(self, bag: Bag, topics: dict[str, str]) -> Iterator[_Arrival]:
-        sampler = TfSampler([self.spec])
-        for topic, received_ns, message in bag.messages(topics):
-            static = absolute(topic) != "/tf"
-            for _, person, stamp_ns, _, _ in sampler.push(message, static, received_ns):
+    def _tf_samples(self, bag: Bag, topics: dict[str, str], namespace: str) -> Iterator[_Arrival]:
+        sampler, feeds = TfSampler([self.spec]), Feeds([self.spec], namespace)
+        for name, received_ns, message in bag.messages(topics):
+            if (topic := absolute(name)) in TF_TOPICS:
+                samples = sampler.push(message, topic != "/tf", received_ns)
+            else:
+                samples = sampler.add(feeds.read(topic, message, received_ns), False, received_ns)
+            for _, person, stamp_ns, _, _ in samples:
+                stamp_ns = stamp_ns if self.spec.use_header_stamp else received_ns
                 yield person, frozenset(), stamp_ns, received_ns
         self._why_missing = f"in {bag.path}, {sampler.why_silent(self.spec)}"

@@ -43,7 +43,7 @@ def listed_ids(bag: Bag, topic: str) -> set[str]:
 def propose_cues(inputs: Sequence[Proposal]) -> list[Proposal]:
     """Those of a bag's inputs that can be cues. TF frames are chosen only if they are people's."""
     cues: list[Proposal] = []
-    for proposal in inputs:
+    for proposal in (each for each in inputs if not each.spec.measure):
         spec, layout = proposal.spec, proposal.layout
         kind = layout.message_type.rpartition("/")[2] if layout else ""
         cue = next((c for c, types in _CUES_OF_TYPES.items() if re.fullmatch(types, kind)), "")

@@ -38,6 +38,12 @@ inputs:
 actions:
 {actions}
   ask: 0.2   # one number is the cost under every intent
+
+# deadline: 8       # seconds into an episode by which the robot decides
+# fallback: {fallback}   # what it then does, if it still cannot tell
+# max_error: 0.05   # the share of episodes that may have a wrong commitment
+# questions:        # in place of "Which of these do you mean?"
+#   first: {{text: "Is it the first?", options: {{yes: {first}, no: [{others}]}}}}
 """
 
 _TARGETS_TEMPLATE = """\
@@ -115,6 +121,9 @@ def _task_text(named: Sequence[str], proposals: Sequence[Proposal]) -> str:
         intents=", ".join(map(_word, intents)),
         inputs="\n".join(line for each in proposals for line in _input_lines(each, each in used)),
         actions="\n".join(actions),
+        fallback=_word(f"assume_{intents[-1]}"),
+        first=_word(intents[0]),
+        others=", ".join(map(_word, intents[1:])),
     )
 
 
@@ -132,7 +141,9 @@ def _targets_text(lists: Sequence[str], cues: Sequence[Proposal], bag: Path) -> 
 def _input_lines(proposal: Proposal, used: bool) -> Iterator[str]:
     spec, layout = proposal.spec, proposal.layout
     about = proposal.remark
-    keys = f"tf: [{', '.join(map(_word, spec.tf))}]" if spec.tf else f"topic: {_word(spec.topic)}"
+    keys = f"topic: {_word(spec.topic)}"
+    if spec.tf:
+        keys = f"{spec.measure or 'tf'}: [{', '.join(map(_word, spec.tf))}]"
     if layout and spec.cue:
         about = f"{layout.message_type.rpartition('/')[2]} at {1 / layout.period:.1f} Hz"
         keys += f", cue: {spec.cue}"
@@ -140,7 +151,8 @@ def _input_lines(proposal: Proposal, used: bool) -> Iterator[str]:
         kind = layout.message_type.rpartition("/")[2]
         facts = f"{kind} at {1 / layout.period:.1f} Hz, {len(layout.features)} numbers"
         about = f"{facts}; {about}" if about else facts
-        if fields := dict.fromkeys(_field_of(part.path) for part in layout.parts if part.path):
+        found = dict.fromkeys(_field_of(part.path) for part in layout.parts if part.path)
+        if not spec.measure and (fields := spec.fields or found):
             keys += f", fields: [{', '.join(map(_word, fields))}]"
         if layout.joints:
             keys += f", joints: [{', '.join(map(_word, layout.joints))}]"

@@ -87,6 +87,7 @@ def _check(source: BagSource, task: Task, report: _Findings) -> None:
                 "features": list(own.features),
                 "rate": round(health.usual_rate, 3),
                 "missing": round(float(invalid[:, owner == index].mean()), 4),
+                "invalid": health.invalid,
                 "dropped": health.drops,
             }
             for index, (own, health) in enumerate(zip(layout.inputs, recording.health, strict=True))
@@ -135,6 +136,12 @@ def _show(report: _Findings) -> None:
             )
             for name, each in task["inputs"].items()
         ]
+        notes += [
+            f"input '{name}': {each['invalid']:,} samples have values that are missing, as they "
+            "are NaN or marked as lost: all zeros, a zero quaternion or a covariance of -1"
+            for name, each in task["inputs"].items()
+            if each["invalid"]
+        ]
         say(_table(("input", "from", "features", "Hz", "missing"), rows))
     if labelled := report["labelled_seconds"]:
         say(
@@ -154,7 +161,11 @@ def _show(report: _Findings) -> None:
         for line in lines:
             say(_plain(f"{title}: {line}"), style=style, soft_wrap=True)
     if task and not report["problems"]:
-        say("Nothing in this bag stops training.", style="green")
+        inputs = task["inputs"].values()
+        if any(each["dropped"] or each["missing"] > 0.5 for each in inputs):
+            say("Training would run, but samples are dropped, or mostly missing.", style="yellow")
+        else:
+            say("Nothing in this bag stops training.", style="green")
 
 
 def _topic_cells(topic: _Findings) -> tuple[str, ...]:

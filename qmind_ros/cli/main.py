@@ -19,6 +19,7 @@ COMMANDS = {
     "train": "learn a model from labelled bags",
     "evaluate": "score a model on labelled bags",
     "replay": "write the beliefs and decisions that a model gives on a bag",
+    "export": "write a bag's frames as a table, or its labels as a label file",
     "watch": "show live beliefs and decisions in the terminal",
     "answer": "answer the robot's questions from the terminal",
     "questions": "fit and explain a table of answers that depend on question order",

@@ -19,7 +19,7 @@ from qmind_ros.bags.message_types import deserialiser
 from qmind_ros.errors import QmindError
 from qmind_ros.nodes.runtime import message_class
 
-_BASE_NAMES = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}
+_BASE_NAMES = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "uint8"}
 _EMPTY = [("structure_needs_at_least_one_member", (Nodetype.BASE, ("uint8", 0)))]
 
 

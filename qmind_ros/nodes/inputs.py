@@ -17,6 +17,7 @@ from qmind_ros.nodes.runtime import message_class
 from qmind_ros.nodes.subscriptions import Listener
 from qmind_ros.sensing.layout import ANY_TYPE
 from qmind_ros.sensing.names import PERSON, person_in
+from qmind_ros.sensing.ros4hri import is_match_topic
 
 MOST_PERSON_TOPICS = 1024
 _STATIC_TF = "/tf_static"
@@ -160,9 +161,11 @@ class Inputs:
         )
 
     def _is_latched(self, name: str) -> bool:
-        """A list of targets may be published once, before this node starts."""
+        """A list of targets, or whose a face is, may be published once, before this node starts."""
         offered = {info.qos_profile.durability for info in self._publishers(name)}
-        return name == _STATIC_TF or (name == self._list_topic and offered == {_LATCHED})
+        return name == _STATIC_TF or (
+            (name == self._list_topic or is_match_topic(name)) and offered == {_LATCHED}
+        )
 
     def _subscribe(self, name: str, type_name: str, personal: bool) -> None:
         qos = QoSProfile(depth=self._parameters["input_depth"], reliability=self._reliability(name))

@@ -1,7 +1,5 @@
 """`qmind train` as a node: behind the action `train`, or once from its parameters."""
 
-import glob
-import os
 import threading
 import traceback
 from collections.abc import Iterable, Iterator
@@ -82,15 +80,10 @@ class Job(threading.Thread):
 
 
 def _expand(words: Iterable[str]) -> Iterator[str]:
-    """What a shell would do to patterns, for a launch argument and a goal pass through none."""
+    """A launch argument may hold a list."""
     for word in words:
-        if Path(word).expanduser().exists():
-            yield word
-            continue
-        for part in filter(None, map(str.strip, word.strip("[]").split(","))):
-            pattern, equals, intent = part.partition("=")
-            paths = sorted(glob.glob(os.path.expanduser(pattern)))  # noqa: PTH111, PTH207
-            yield from [path + equals + intent for path in paths] or [part]
+        is_one = Path(word).expanduser().exists()
+        yield from [word] if is_one else filter(None, map(str.strip, word.strip("[]").split(",")))
 
 
 class TrainerNode(Node):

@@ -7,10 +7,18 @@ from tempfile import TemporaryDirectory
 from typing import Any, Final
 
 import numpy as np
+from rosbags.interfaces import (
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from qmind_ros.belief.estimate import Estimate
-from qmind_ros.decision.events import Answer, Event, Outcome
+from qmind_ros.decision.events import ActiveCommitments, Answer, Commitment, Event, Outcome
 from qmind_ros.errors import QmindError
 from qmind_ros.messages.definitions import own_typestore
 from qmind_ros.messages.results import TOPICS, MessageMaker
@@ -19,6 +27,7 @@ from qmind_ros.replay.run import Sink
 
 NAMESPACE = "/qmind"
 METADATA_VERSION: Final = 8  # Jazzy reads it, as do later releases
+_LATCHED_DEPTHS: dict[type, int] = {Commitment: 100, ActiveCommitments: 1}
 
 
 @contextmanager
@@ -31,7 +40,12 @@ def bag_sink(path: Path, model: Model) -> Iterator[Sink]:
         Writer(folder, version=METADATA_VERSION, storage_plugin=StoragePlugin.MCAP) as writer,
     ):
         connections = {
-            kind: writer.add_connection(f"{NAMESPACE}/{topic}", type_name, typestore=store)
+            kind: writer.add_connection(
+                f"{NAMESPACE}/{topic}",
+                type_name,
+                typestore=store,
+                offered_qos_profiles=[_qos(kind)],
+            )
             for kind, (topic, type_name) in TOPICS.items()
             if kind not in (Answer, Outcome)
         }
@@ -46,6 +60,22 @@ def bag_sink(path: Path, model: Model) -> Iterator[Sink]:
                 writer.write(connection, max(time_ns, 0), content)
 
         yield write
+
+
+def _qos(kind: type) -> Qos:
+    """As the nodes publish, so that `ros2 bag play` serves a robot's latched subscriptions."""
+    is_latched, never = kind in _LATCHED_DEPTHS, QosTime(0, 0)
+    return Qos(
+        history=QosHistory.KEEP_LAST,
+        depth=_LATCHED_DEPTHS.get(kind, 1000),
+        reliability=QosReliability.RELIABLE,
+        durability=QosDurability.TRANSIENT_LOCAL if is_latched else QosDurability.VOLATILE,
+        deadline=never,
+        lifespan=never,
+        liveliness=QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=never,
+        avoid_ros_namespace_conventions=False,
+    )
 
 
 @contextmanager

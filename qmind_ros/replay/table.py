@@ -30,8 +30,7 @@ def csv_sink(path: Path, model: Model) -> Iterator[Sink]:
         def write(estimate: Estimate | None, events: list[Any]) -> None:
             if estimate is None or estimate.episode_ended:
                 return
-            seconds, nanoseconds = divmod(abs(estimate.stamp_ns), SECOND)
-            stamp = f"{'-' * (estimate.stamp_ns < 0)}{seconds}.{nanoseconds:09d}"
+            stamp = as_seconds(estimate.stamp_ns)
             person, action = as_text(estimate.person), as_text(events[-1].action)
             cells = [stamp, person, str(estimate.episode), f"{estimate.coherence:.12g}", action]
             table.write(cells + _belief_cells(estimate))
@@ -55,6 +54,11 @@ class CsvWriter:
 
     def write(self, cells: list[str]) -> None:
         (self._quoted if _OTHER_SEPARATORS.search("".join(cells)) else self._plain).writerow(cells)
+
+
+def as_seconds(stamp_ns: int) -> str:
+    seconds, nanoseconds = divmod(abs(stamp_ns), SECOND)
+    return f"{'-' * (stamp_ns < 0)}{seconds}.{nanoseconds:09d}"
 
 
 def as_text(name: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qmind_ros.bags.conduct import recorded
+from qmind_ros.bags.playback import keep_to_our_robot
 from qmind_ros.bags.reader import Bag
 from qmind_ros.bags.source import BagLike
 from qmind_ros.decision.events import (
@@ -52,6 +53,7 @@ def read_field_record(sources: Sequence[BagLike], model: Model) -> FieldRecord:
     episodes, is_replayed = [], False
     for source in sources:
         with Bag(source) as bag:
+            keep_to_our_robot(bag, model.task.sensing)
             events = [event for event, _ in recorded(bag, Commitment, Question, Outcome)]
             did_run = any(not isinstance(event, Outcome) for event in events)
             tally = _Tally(model)

@@ -1,21 +1,26 @@
 """Working out, from recorded messages, which numbers an input's `fields` stand for."""
 
 import dataclasses
+import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from qmind_ros.errors import QmindError, suggest
 from qmind_ros.sensing.layout import (
+    ANY_TYPE,
     MOST_FEATURES,
     ORIENTATION_FEATURES,
     TF_TYPE,
     InputLayout,
     Part,
 )
-from qmind_ros.sensing.names import Step, parse_path
+from qmind_ros.sensing.names import Pick, Step, parse_path
+from qmind_ros.sensing.readers import NotListed, path_getter, pick_from
 from qmind_ros.sensing.spec import InputSpec
 from qmind_ros.spelling import as_known
 
@@ -25,11 +30,13 @@ QUATERNION = "geometry_msgs/msg/Quaternion"
 JOINT_FIELDS = ("position", "velocity", "effort")
 USUAL_SECTORS = 8
 
+_MEASURED = {"distance": ("distance", "rate"), "looks_at": ("angle",)}
 _MESSAGES_COMPARED = 25
 _PLACES = ("position.x", "point.x", "translation.x")
 # A whole message leaves these out: they describe a measurement, and are not one.
 _BOOKKEEPING_TYPES = ("Header", "Time", "Duration", "MultiArrayLayout")
 _BOOKKEEPING_NAMES = ("covariance", "structure_needs_at_least_one_member")
+ID_NAME = re.compile(r"(\w+_)?(id|ID|uid|uuid)")  # tells who or what, and is no measurement
 
 _Found = tuple[Part, tuple[str, ...]]  # with the names of its features
 
@@ -47,6 +54,12 @@ def resolve_topic(spec: InputSpec, message_type: str, messages: Sequence[Any]) -
     if spec.angles:
         features = [f"{name}.{part}" for name in features for part in ("cos", "sin")]
     parts = tuple(part for part, _ in found)
+    _refuse_changing_places(parts, messages)
+    if spec.skeleton and (len(features) % 3 or 3 * max(spec.skeleton) >= len(features)):
+        raise QmindError(
+            f"a skeleton needs x, y and z of each point, up to point {max(spec.skeleton)}, and "
+            f"there are {len(features)} numbers. Choose the positions with `fields`."
+        )
     return InputLayout(
         spec.name,
         message_type,
@@ -54,7 +67,7 @@ def resolve_topic(spec: InputSpec, message_type: str, messages: Sequence[Any]) -
         tuple(features),
         joints=joints,
         angles=spec.angles,
-        position=_position(features),
+        position=None if spec.skeleton else _position(features),
     )
 
 
@@ -64,14 +77,35 @@ def resolve_tf(spec: InputSpec) -> InputLayout:
         found += [_number(f"position.{axis}") for axis in "xyz"]
     if "orientation" in spec.fields:
         found.append(_orientation("orientation"))
+    found += map(_number, _MEASURED.get(spec.fields[0], ()))
     features = tuple(name for _, names in found for name in names)
     parts = tuple(part for part, _ in found)
-    return InputLayout(spec.name, TF_TYPE, parts, features, position=_position(features))
+    # Topics in one frame need no TF, whose type may then not be installed.
+    kind = ANY_TYPE if spec.feeds else TF_TYPE
+    return InputLayout(spec.name, kind, parts, features, position=_position(features))
 
 
 def field_names(message: Any) -> list[str]:
     """A rosbags message's fields, without its constants."""
     return [f.name for f in dataclasses.fields(message) if f.default is dataclasses.MISSING]
+
+
+def _refuse_changing_places(parts: Sequence[Part], messages: Sequence[Any]) -> None:
+    """An index into a list of tracked people is one person now, and another a moment later."""
+    for path in dict.fromkeys(m[1] for p in parts if (m := re.match(r"([\w.]+)\[-?\d", p.path))):
+        lists = [
+            each for each in map(path_getter(path), messages) if isinstance(each, list) and each
+        ]
+        if not (lists and dataclasses.is_dataclass(lists[0][0])):
+            continue
+        for field in filter(ID_NAME.fullmatch, field_names(lists[0][0])):
+            orders = [[str(getattr(element, field)) for element in each] for each in lists]
+            if any(a != b and sorted(a) == sorted(b) for a, b in itertools.pairwise(orders)):
+                raise QmindError(
+                    f"the elements of '{path}' change places, so an index mixes them up. Write "
+                    f'"{path}[{field}={{person}}]" for a belief for each, or "{path}[{field}='
+                    f'{orders[0][0]}]" for one.'
+                )
 
 
 def _position(features: Sequence[str]) -> int | None:
@@ -184,7 +218,8 @@ def _walk_message(message: Any, steps: Sequence[Step], path: str) -> Iterator[_F
     else:
         for name in names:
             kind = getattr(getattr(message, name), "__msgtype__", "").rpartition("/")[2]
-            if kind not in _BOOKKEEPING_TYPES and not name.endswith(_BOOKKEEPING_NAMES):
+            is_about = name.endswith(_BOOKKEEPING_NAMES) or ID_NAME.fullmatch(name)
+            if kind not in _BOOKKEEPING_TYPES and not is_about:
                 yield from _walk_field(message, name, (), prefix + name)
 
 
@@ -196,6 +231,16 @@ def _walk_field(message: Any, name: str, steps: Sequence[Step], path: str) -> It
 
 
 def _walk_array(array: Any, steps: Sequence[Step], path: str) -> Iterator[_Found]:
+    if steps and isinstance(pick := steps[0], Pick):
+        try:
+            element = pick_from(pick, array)
+        except AttributeError:
+            raise QmindError(f"the elements of '{path}' have no field '{pick.field}'.") from None
+        except NotListed as error:
+            seen = [str(attrgetter(pick.field)(each)) for each in array]
+            raise QmindError(f"in '{path}', {error}. {suggest(pick.value, seen)}") from None
+        yield from _walk(element, steps[1:], f"{path}[{pick.field}={pick.value}]")
+        return
     if steps and isinstance(index := steps[0], int):
         if not -len(array) <= index < len(array):
             raise QmindError(

@@ -8,13 +8,16 @@ from typing import Any
 from qmind_ros.errors import QmindError
 from qmind_ros.sensing.buffer import SampleBuffer
 from qmind_ros.sensing.frames import SECOND, FrameEvent
-from qmind_ros.sensing.layout import TF_TOPICS, TF_TYPE, Layout
+from qmind_ros.sensing.geometry import Feeds, own_skeleton
+from qmind_ros.sensing.layout import ANY_TYPE, TF_TOPICS, Layout
 from qmind_ros.sensing.names import absolute, person_in
 from qmind_ros.sensing.person import PersonFramer, Timing
-from qmind_ros.sensing.readers import Columns, UnusableMessage
+from qmind_ros.sensing.readers import UNREADABLE, Columns
+from qmind_ros.sensing.ros4hri import MATCH_TYPE, Matches
 from qmind_ros.sensing.source import LARGEST_VALUE, InputHealth, Source
 from qmind_ros.sensing.spec import SensingSpec
-from qmind_ros.sensing.tf import TfSampler
+from qmind_ros.sensing.stamps import stamp_of
+from qmind_ros.sensing.tf import TfSample, TfSampler
 from qmind_ros.sensing.timeline import LEAST_JUMP_NS, SteadyClock, Timeline
 
 MOST_PEOPLE = 1000
@@ -23,7 +26,6 @@ _SWEEP_NS = SECOND  # between looks for people who left, when no ticks come
 
 _OUT_OF_ORDER = "its stamp is repeated or out of order"
 _OTHER_CLOCK = "its stamp is far behind the other inputs': are they on one clock?"
-_OTHER_TYPE = "it lacks the fields that it had in training"
 _OTHER_FRAME = (
     "its frame_id is not '{}', as in training. If the two names mean one frame, list them under "
     "`same_frames` in the task, and train again"
@@ -51,8 +53,11 @@ class Framer:
         ]
         self._routes: dict[str, list[tuple[Source, str]]] = {}
         self._tf = TfSampler(spec.inputs) if any(each.tf for each in spec.inputs) else None
+        self._feeds, self._matches = Feeds(spec.inputs, namespace), Matches(spec.inputs)
         delay_ns = round(layout.max_delay * SECOND)
+        hold = min(each.timeout or 0 for each in spec.inputs if spec.leads(each))
         self._timing = Timing(
+            hold_ns=round(hold * SECOND) if hold > spec.episode_gap else 0,
             period_ns=SECOND / layout.rate,
             gap_ns=round(spec.episode_gap * SECOND),
             delay_ns=delay_ns,
@@ -76,15 +81,18 @@ class Framer:
     @property
     def topic_patterns(self) -> dict[str, str]:
         """The message type of each topic that is read. A name may hold {person}."""
-        patterns = {pattern: source.layout.message_type for pattern, source in self._patterns}
-        return patterns | dict.fromkeys(TF_TOPICS if self._tf else (), TF_TYPE)
+        patterns = dict.fromkeys(self._feeds.patterns, ANY_TYPE)
+        patterns |= {pattern: source.layout.message_type for pattern, source in self._patterns}
+        patterns |= dict.fromkeys(self._matches.patterns, MATCH_TYPE)
+        tf_types = [
+            source.layout.message_type for source in self._sources.values() if source.spec.tf
+        ]
+        return patterns | dict.fromkeys(TF_TOPICS if tf_types else (), max(tf_types, default=""))
 
     def wanted_type(self, topic: str) -> str | None:
-        """The message type to read on `topic`, or None if no input comes from it."""
-        if self._tf and topic in TF_TOPICS:
-            return TF_TYPE
-        routes = self._route(topic)
-        return routes[0][0].layout.message_type if routes else None
+        """The message type to read on `topic`, or None if nothing is read from it."""
+        fits = (t for p, t in self.topic_patterns.items() if person_in(topic, p) is not None)
+        return max(fits, default=None)
 
     def push(self, topic: str, message: Any, received_ns: int) -> list[FrameEvent]:
         """Take a message, from rclpy or rosbags, and give the frames that it completes."""
@@ -93,25 +101,31 @@ class Framer:
         if clock_ns > self._sweep_ns:
             self._sweep(clock_ns, events)
         if self._tf and topic in TF_TOPICS:
-            for spec, person, stamp_ns, row, frame_id in self._tf.push(
-                message, topic != "/tf", received_ns
-            ):
-                sample = self._sources[spec.name], person, stamp_ns, None, row, frame_id
-                self._offer(sample, clock_ns, events)
+            self._offer_tf(self._tf.push(message, topic != "/tf", received_ns), received_ns, events)
             return self._deliver(events)
-        for source, person in self._routes.get(topic) or self._route(topic):
+        if self._tf and self._feeds.patterns:
+            transforms = self._feeds.read(topic, message, received_ns)
+            self._offer_tf(self._tf.add(transforms, False, received_ns), received_ns, events)
+        if self._matches.patterns:
+            self._matches.push(topic, message)
+        for source, owner in self._routes.get(topic) or self._route(topic):
             try:
-                columns, values = source.read(message)
-            except (UnusableMessage, AttributeError, TypeError) as error:
-                source.messages += 1
-                source.arrivals.append(clock_ns)
-                source.drops[str(error) if type(error) is UnusableMessage else _OTHER_TYPE] += 1
-                continue
-            if values:
-                stamp_ns, frame_id = stamp_of(message, received_ns)
-                if not source.spec.use_header_stamp:
-                    stamp_ns = received_ns
-                self._offer((source, person, stamp_ns, columns, values, frame_id), clock_ns, events)
+                shares = source.split(message, owner)
+            except UNREADABLE as error:
+                shares = ()
+                source.drop(error, clock_ns)
+            for person, own, stamped in shares:
+                try:
+                    columns, values = source.read(own)
+                except UNREADABLE as error:
+                    source.drop(error, clock_ns)
+                    continue
+                if values:
+                    stamp_ns, frame_id = source.stamper.read(stamped, person, received_ns)
+                    if source.spec.skeleton:
+                        values = own_skeleton(values, source.spec.skeleton, frame_id)
+                    sample = source, person, stamp_ns, columns, values, frame_id
+                    self._offer(sample, clock_ns, events)
         return self._deliver(events)
 
     def push_episode_end(self, message: Any, received_ns: int) -> list[FrameEvent]:
@@ -175,8 +189,21 @@ class Framer:
             self._routes[topic] = routes
         return routes
 
+    def _offer_tf(
+        self, samples: list[TfSample], received_ns: int, events: list[FrameEvent]
+    ) -> None:
+        clock_ns = self._clock.read(received_ns)
+        for spec, person, stamp_ns, row, frame_id in samples:
+            stamp_ns = stamp_ns if spec.use_header_stamp else received_ns
+            self._offer(
+                (self._sources[spec.name], person, stamp_ns, None, row, frame_id), clock_ns, events
+            )
+
     def _offer(self, sample: Sample, clock_ns: int, events: list[FrameEvent]) -> None:
         source, person, stamp_ns, columns, values, frame_id = sample
+        if self._matches.patterns and (owner := self._matches.owner(source.name, person)) != person:
+            frame_id = frame_id if source.spec.tf else frame_id.replace(person, owner)
+            sample, person = (source, owner, stamp_ns, columns, values, frame_id), owner
         source.messages += 1
         source.arrivals.append(clock_ns)
         try:
@@ -225,7 +252,7 @@ class Framer:
             source.drops[_CROWD] += 1
             return
         own.expire(clock_ns, events, stamp_ns)
-        buffer, late = own.buffers[source.index], own.is_late(stamp_ns)
+        buffer, late = own.buffers[source.index], own.is_late(stamp_ns + source.slack_ns)
         if own.is_on_another_clock(stamp_ns):
             source.drops[_OTHER_CLOCK] += 1
         elif buffer.add(stamp_ns, columns, row, frame_id):
@@ -258,13 +285,3 @@ class Framer:
             own.expire(clock_ns, events)
             if own.has_left(clock_ns):
                 del self._people[person]
-
-
-def stamp_of(message: Any, received_ns: int) -> tuple[int, str]:
-    """A message's stamp and TF frame. With no header, or a zero stamp, it is the receive time."""
-    try:
-        header = message.header
-        stamp = header.stamp
-        return stamp.sec * SECOND + stamp.nanosec or received_ns, header.frame_id
-    except AttributeError:
-        return received_ns, ""

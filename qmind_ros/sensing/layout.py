@@ -32,6 +32,16 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Loss:
+    """A sign that the features from `start` to `end` are no measurement."""
+
+    kind: str  # they are all `zeros`, the `quaternion` is zero, or the `covariance` starts with −1
+    path: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
 class InputLayout:
     name: str
     message_type: str
@@ -43,6 +53,7 @@ class InputLayout:
     angles: bool = False  # whether each number becomes its cosine and sine
     position: int | None = None  # the first of three features that say where the person is
     frame_ids: tuple[str, ...] = ()  # those of its headers in training; none allows any
+    losses: tuple[Loss, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -93,7 +104,15 @@ def _input_from_json(stored: Any) -> InputLayout:
         angles=bool(stored["angles"]),
         position=None if stored["position"] is None else int(stored["position"]),
         frame_ids=tuple(map(str, stored.get("frame_ids", ()))),
+        losses=tuple(
+            Loss(str(each["kind"]), str(each["path"]), int(each["start"]), int(each["end"]))
+            for each in stored.get("losses", ())
+        ),
     )
+    for loss in layout.losses:
+        _require(loss.kind in ("zeros", "quaternion", "covariance"), "sign of a loss")
+        _require(0 <= loss.start <= loss.end <= len(layout.features), "sign of a loss")
+        parse_path(loss.path)
     for part in layout.parts:
         _require(part.kind in (*_FIXED_WIDTHS, *_SIZED_KINDS) and part.size >= 0, "kind of field")
         _require(bool(parse_path(part.path)) or part.kind == "orientation", "path")

@@ -1,16 +1,28 @@
 """Names in a task file: topics and TF frames that may hold {person}, and paths to fields."""
 
 import re
+from typing import NamedTuple
 
 from qmind_ros.errors import QmindError
 
 PERSON, TARGET = "{person}", "{target}"
 MOST_PATH_STEPS = 32
-Step = str | int | slice
+PERSON_PICK = re.compile(r"\[(?P<field>[\w.]+)(?:/(?P<divisor>[1-9]\d{0,8}))?=\{person\}\]")
+
+
+class Pick(NamedTuple):
+    """The first element of a list whose field has this value, in any letter case."""
+
+    field: str
+    value: str
+
+
+Step = str | int | slice | Pick
 
 _INDEX = r"-?\d{1,9}"
 _STEP = re.compile(
-    rf"(?:^|\.)([A-Za-z]\w*)|\[({_INDEX})\]|\[({_INDEX})?:({_INDEX})?(?::([1-9]\d{{0,8}})?)?\]",
+    rf"(?:^|\.)([A-Za-z]\w*)|\[({_INDEX})\]|\[({_INDEX})?:({_INDEX})?(?::([1-9]\d{{0,8}})?)?\]"
+    r"|\[([A-Za-z][\w.]*)=([^\[\]{}=]+)\]",
     re.ASCII,
 )
 
@@ -39,7 +51,14 @@ def is_optical(frame: str) -> bool:
     return frame.endswith(("_optical", "_optical_frame"))
 
 
+def looks_along_z(frame: str) -> bool:
+    """ROS4HRI's gaze frames are optical ones."""
+    return is_optical(frame) or frame.startswith("gaze_")
+
+
 def absolute(topic: str, namespace: str = "") -> str:
+    """ROS 2 has no hyphen in a name, though a ROS 1 bag may."""
+    topic = topic.replace("-", "_")
     if topic.startswith("/"):
         return topic
     return "/" + f"{namespace.strip('/')}/{topic}".lstrip("/")
@@ -53,11 +72,13 @@ def parse_path(path: str) -> list[Step]:
         match = _STEP.match(text, at)
         if not match or len(steps) == MOST_PATH_STEPS:
             raise QmindError(
-                f"'{path}' is not a path to a field. Write it like pose.position, axes[0] "
-                "or data[2:5]."
+                f"'{path}' is not a path to a field. Write it like pose.position, axes[0], "
+                "data[2:5] or hands[side=right]."
             )
-        name, index, *bounds = match.groups()
-        if name or index:
+        name, index, *bounds, field, value = match.groups()
+        if field:
+            steps.append(Pick(field, value))
+        elif name or index:
             steps.append(name or int(index))
         else:
             steps.append(slice(*(int(bound) if bound else None for bound in bounds)))

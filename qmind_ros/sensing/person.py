@@ -12,10 +12,16 @@ from qmind_ros.sensing.readers import Values
 
 @dataclass(frozen=True, slots=True)
 class Timing:
+    hold_ns: int  # for which frames go on after a sample, if all inputs publish only on change
     period_ns: float
     gap_ns: int
     delay_ns: int  # the longest wait for an input, on the receive clock
     backlog_ns: int  # the same in stamps, for when the receive clock stands still
+
+    @property
+    def silence_ns(self) -> int:
+        """That ends an episode."""
+        return self.hold_ns or self.gap_ns
 
 
 @dataclass(slots=True)
@@ -58,15 +64,17 @@ class PersonFramer:
         return self.is_in_episode and stamp_ns < self._newest_ns - self._timing.backlog_ns
 
     def has_left(self, clock_ns: int) -> bool:
-        return clock_ns - self._heard_clock_ns > self._timing.gap_ns
+        return clock_ns - self._heard_clock_ns > self._timing.silence_ns
 
     def expire(self, clock_ns: int, events: list[FrameEvent], stamp_ns: int | None = None) -> None:
         """Let go of what time has settled, before any sample with this stamp is stored."""
         if (grid := self._grid) is None:
             return
+        if self._timing.hold_ns:
+            self._coast(grid, clock_ns, stamp_ns, events)
         stamp_ns = self._newest_ns if stamp_ns is None else stamp_ns
         if (
-            stamp_ns - self._newest_ns > self._timing.gap_ns
+            stamp_ns - self._newest_ns > self._timing.silence_ns
             or self.has_left(clock_ns)
             or (grid.ending and (stamp_ns >= grid.ending[0] or clock_ns > grid.ending[1]))
         ):
@@ -107,7 +115,7 @@ class PersonFramer:
         grid, timing = self._grid, self._timing
         if grid is None or 0 <= grid.anchor_ns - stamp_ns <= timing.gap_ns:
             return
-        if 0 < stamp_ns - self._newest_ns <= timing.gap_ns:
+        if 0 < stamp_ns - self._newest_ns <= timing.silence_ns:
             grid.ending = stamp_ns, clock_ns + timing.delay_ns
         else:
             self.end(events)
@@ -120,6 +128,21 @@ class PersonFramer:
         if grid.emitted_ns >= 0:
             events.append(EpisodeEnd(grid.emitted_ns, self._person, grid.episode))
         self._grid, self._newest_ns = None, max(self._newest_ns, grid.emitted_ns)
+
+    def _coast(
+        self, grid: _Grid, clock_ns: int, stamp_ns: int | None, events: list[FrameEvent]
+    ) -> None:
+        """Emit the frames of a value that is held, up to the next sample or as time passes."""
+        timing = self._timing
+        passed_ns = self._newest_ns + clock_ns - self._heard_clock_ns - timing.delay_ns
+        passed_ns += timing.delay_ns * self.has_left(clock_ns)
+        ends = passed_ns if stamp_ns is None else stamp_ns - 1, self._newest_ns + timing.hold_ns
+        until_ns = min(*ends, grid.ending[0] if grid.ending else ends[0])
+        while (time_ns := grid.anchor_ns + round(grid.steps * timing.period_ns)) <= until_ns:
+            grid.waiting.append((time_ns, clock_ns))
+            grid.steps += 1
+            while grid.waiting:
+                self._emit(grid, events)
 
     def _emit(self, grid: _Grid, events: list[FrameEvent]) -> None:
         time_ns, _ = grid.waiting.popleft()

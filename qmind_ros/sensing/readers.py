@@ -6,14 +6,16 @@ This runs for every message, so each layout is turned into plain getters once.
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
 
-from qmind_ros.sensing.layout import InputLayout, Part
-from qmind_ros.sensing.names import parse_path
+from qmind_ros.sensing.layout import InputLayout, Loss, Part
+from qmind_ros.sensing.names import Pick, Step, parse_path
 from qmind_ros.sensing.poses import rotation_features
+from qmind_ros.spelling import folded
 
 Values = Sequence[float]
 Columns = tuple[int, ...] | None  # which of the input's features a message gives; None for all
@@ -27,10 +29,42 @@ class UnusableMessage(Exception):
     """A message that must be dropped. The text is the cause, the same for all of its kind."""
 
 
+class NotListed(UnusableMessage):
+    """No element of a list has the value that a path picks by."""
+
+
+UNREADABLE = (UnusableMessage, AttributeError, TypeError)
+
+
 def make_reader(layout: InputLayout) -> Reader:
     """A function that gives a message's columns and their values; no columns if it has none."""
     read = _JointReader(layout).read if layout.joints else _field_reader(layout.parts)
+    read = _marking_losses(read, layout.losses) if layout.losses else read
     return _as_angles(read) if layout.angles else read
+
+
+def _marking_losses(read: Reader, losses: Sequence[Loss]) -> Reader:
+    signs = [(each.kind, path_getter(each.path), slice(each.start, each.end)) for each in losses]
+
+    def read_marked(message: Any) -> tuple[Columns, Values]:
+        columns, values = read(message)
+        for kind, get, span in signs:
+            try:
+                is_lost = (
+                    not any(values[span]) if kind == "zeros" else _says_lost(kind, get(message))
+                )
+            except NotListed:
+                continue
+            if is_lost:
+                values = list(values)
+                values[span] = [math.nan] * (span.stop - span.start)
+        return columns, values
+
+    return read_marked
+
+
+def _says_lost(kind: str, sign: Any) -> bool:
+    return sign[0] == -1 if kind == "covariance" else not (sign.x or sign.y or sign.z or sign.w)
 
 
 def _field_reader(parts: Sequence[Part]) -> Reader:
@@ -58,7 +92,7 @@ def _field_reader(parts: Sequence[Part]) -> Reader:
 def path_getter(path: str) -> _Getter:
     if path and "[" not in path:
         return attrgetter(path)
-    steps = [attrgetter(s) if isinstance(s, str) else itemgetter(s) for s in parse_path(path)]
+    steps = [*map(_step_getter, parse_path(path))]
 
     def get(value: Any) -> Any:
         try:
@@ -69,6 +103,20 @@ def path_getter(path: str) -> _Getter:
         return value
 
     return get
+
+
+def _step_getter(step: Step) -> _Getter:
+    if isinstance(step, Pick):
+        return partial(pick_from, step)
+    return attrgetter(step) if isinstance(step, str) else itemgetter(step)
+
+
+def pick_from(pick: Pick, elements: Sequence[Any]) -> Any:
+    get, wanted = attrgetter(pick.field), folded(pick.value)
+    for element in elements:
+        if folded(str(get(element))).replace(" ", "") == wanted:
+            return element
+    raise NotListed(f"no element has the {pick.field} {pick.value}")
 
 
 def _part_getter(part: Part) -> _Getter:
@@ -94,7 +142,14 @@ def _part_getter(part: Part) -> _Getter:
         "array": sized,
         "length": sized,
     }
-    return getters[part.kind]
+
+    def unless_absent(message: Any) -> Values:
+        try:
+            return getters[part.kind](message)
+        except NotListed:
+            return (math.nan,) * part.width
+
+    return unless_absent if "=" in part.path else getters[part.kind]
 
 
 def _on_circle(angle: float) -> Values:
@@ -112,15 +167,15 @@ def _as_angles(read: Reader) -> Reader:
 
 
 def _sectors(scan: Any, count: int) -> Values:
-    """The nearest return in each sector. One that sees only open space reads `range_max`."""
+    """The nearest return in each sector. −inf is too close, and +inf open space (REP 117)."""
     ranges = np.asarray(scan.ranges)
     if len(ranges) < count:
         raise UnusableMessage(f"the scan has fewer beams than its {count} sectors")
     farthest = scan.range_max if scan.range_max > 0 else math.inf
-    returns = np.where(ranges >= max(scan.range_min, 1e-6), ranges, np.nan)
+    nearest_measured = max(scan.range_min, 1e-6)
+    returns = np.where(ranges >= nearest_measured, ranges, np.nan)
+    returns[ranges == -math.inf] = nearest_measured
     nearest = np.fmin.reduceat(returns, np.arange(count) * len(ranges) // count).tolist()
-    if not any(distance <= farthest for distance in nearest):
-        return [math.nan] * count
     return [farthest if distance > farthest else distance for distance in nearest]
 
 

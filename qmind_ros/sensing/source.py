@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.sensing.layout import Layout
 from qmind_ros.sensing.names import frame_names
-from qmind_ros.sensing.readers import Values, make_reader
+from qmind_ros.sensing.readers import UnusableMessage, Values, make_reader
 from qmind_ros.sensing.spec import SensingSpec
+from qmind_ros.sensing.splitting import as_split, make_splitter
+from qmind_ros.sensing.stamps import Stamper
 from qmind_ros.sensing.targets.cues import cue_reader
 
 LARGEST_VALUE = 1e30
 TIMEOUT_PERIODS = 3
 LEAST_TIMEOUT = 0.2
+_OTHER_TYPE = "it lacks the fields that it had in training"
 _SLACK_PERIODS = 0.1
 _RATE_WINDOW = 50
 
@@ -53,7 +56,8 @@ class Source:
         self.position = own.position if spec.name == placing_input(sensing, layout) else None
         aliases = (group for group in sensing.same_frames if not group.isdisjoint(own.frame_ids))
         self._frame_ids = set(own.frame_ids).union(*aliases)
-        self.read = cue_reader(spec) if spec.cue else make_reader(own)
+        self.split, self.stamper = make_splitter(spec, own.joints), Stamper(spec.use_header_stamp)
+        self.read = cue_reader(as_split(spec)) if spec.cue else make_reader(own)
         self.blank = (math.nan,) * len(own.features)
         period = max(own.period, own.slowest_period)
         timeout = spec.timeout or max(TIMEOUT_PERIODS * period, LEAST_TIMEOUT)
@@ -68,10 +72,16 @@ class Source:
         known = self._frame_ids
         return frame_id in known or not known or not known.isdisjoint(frame_names(frame_id, person))
 
+    def drop(self, error: Exception, clock_ns: int) -> None:
+        """Count a message that could not be read."""
+        self.messages += 1
+        self.arrivals.append(clock_ns)
+        self.drops[str(error) if isinstance(error, UnusableMessage) else _OTHER_TYPE] += 1
+
     def mask_invalid(self, values: Values) -> Values | None:
         """The values with NaN for each that is no measurement; None if that is all of them."""
-        # rclpy gives a `byte` field as bytes, and rosbags as a signed number.
-        numbers = [(v[0] ^ 128) - 128 if isinstance(v, bytes) else v for v in values]
+        # rclpy gives a `byte` field as bytes.
+        numbers = [v[0] if isinstance(v, bytes) else v for v in values]
         valid = [abs(number) < LARGEST_VALUE for number in numbers]
         self.invalid += not all(valid)
         if not any(valid):

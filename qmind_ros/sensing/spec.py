@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from qmind_ros.belief.targets.parameters import CUE_WIDTHS, MOST_TARGETS, NONE
 from qmind_ros.errors import QmindError, suggest
-from qmind_ros.sensing.names import PERSON, TARGET, parse_path
+from qmind_ros.sensing.names import PERSON, PERSON_PICK, TARGET, parse_path
 from qmind_ros.settings import Setting
 from qmind_ros.spelling import folded
 
@@ -18,16 +18,20 @@ RATES = (0.1, 2000.0)
 EPISODE_GAPS = (0.01, 600.0)
 DELAYS = (0.0, 10.0)
 TIMEOUTS = (0.001, 1e6)
+FED = "input "  # starts the name of a frame that a topic feeds
+MEASURES = ("distance", "looks_at")
 USUAL_MAX_DELAY = 0.25
 LIST_PATH = r"(?P<list>.+)\[(?:(?P<id>[\w.]+)=\{target\}|:)\](?:\.(?P<pose>.+))?"
 
 _TOPIC_KEYS = ("topic", "fields", "joints", "sectors", "angles", "stamp", "timeout")
-_TF_KEYS = ("tf", "fields", "timeout")
+_TF_KEYS = ("tf", "fields", "stamp", "timeout")
 _TOPIC_CUE_KEYS = ("topic", "cue", "fields", "frame_id", "stamp", "timeout")
-_TF_CUE_KEYS = ("tf", "cue", "timeout")
+_TF_CUE_KEYS = ("tf", "cue", "stamp", "timeout")
 _TARGETS_KEYS = {"topic": ("position", "frame"), "tf": ("timeout",), "places": ("frame",)}
+_FIELDS_IN_FRAME = {"orientation": ("orientation",), "pose": ("position", "orientation")}
 _TF_FIELDS = {"translation": "position", "rotation": "orientation"}
-_TOPIC = re.compile(r"/?\w+(/\w+)*", re.ASCII)
+_LOOSE_PERSON = re.compile(r"\{\s*person\s*\}", re.IGNORECASE)
+TOPIC = re.compile(r"/?[\w-]+(/[\w-]+)*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,22 @@ class InputSpec:
     timeout: float | None = None
     cue: str = ""  # a key of CUE_WIDTHS, in a task with targets
     frame_id: str = ""  # the frame that a cue is in, whatever its header says
+    skeleton: tuple[int, int, int] | None = None  # the root, a left point and a right one
+    feeds: tuple["InputSpec", ...] = ()  # topics whose poses are frames of its `tf`
+
+    @property
+    def measure(self) -> str:
+        """One of MEASURES, if that is what it takes from its two frames."""
+        return self.fields[0] if self.tf and self.fields[0] in MEASURES else ""
+
+    @property
+    def own_frame(self) -> str:
+        """The TF frame that stands where this input does."""
+        return self.tf[1] if self.tf else f"{FED}{self.name}{f' of {PERSON}' * self.is_personal}"
 
     @property
     def is_personal(self) -> bool:
-        return any(PERSON in name for name in self.tf or (self.topic,))
+        return any(PERSON in name for name in self.tf or (self.topic, *self.fields, *self.joints))
 
     @property
     def origin(self) -> str:
@@ -101,9 +117,9 @@ def parse_sensing(keys: dict[str, Setting]) -> SensingSpec:
     entries = keys["inputs"].entries()
     if not 1 <= len(entries) <= MOST_INPUTS:
         keys["inputs"].refuse(f"give from 1 to {MOST_INPUTS} inputs.")
-    parse = _parse_cue if "targets" in keys else _parse_input
+    cues = (_parse_cue(name, setting) for name, setting in entries.items())
     sensing = SensingSpec(
-        inputs=tuple(parse(name, setting) for name, setting in entries.items()),
+        inputs=tuple(cues) if "targets" in keys else _parse_inputs(entries),
         rate=_number(keys, "rate", RATES),
         episode_gap=_number(keys, "episode_gap", EPISODE_GAPS) or SensingSpec.episode_gap,
         max_delay=_number(keys, "max_delay", DELAYS),
@@ -136,11 +152,53 @@ def _number(keys: dict[str, Setting], key: str, bounds: tuple[float, float]) -> 
     return keys[key].number(*bounds) if key in keys else None
 
 
-def _parse_input(name: str, setting: Setting) -> InputSpec:
-    keys = setting.keys(optional=(*_TOPIC_KEYS, "tf", "cue"))
+def _parse_inputs(entries: dict[str, Setting]) -> tuple[InputSpec, ...]:
+    """Those that measure between others are read last, wherever they stand."""
+    known = (*_TOPIC_KEYS, "tf", "cue", "frame", "skeleton", *MEASURES)
+    keys = {name: setting.keys(optional=known) for name, setting in entries.items()}
+    sensed = {n: _parse_input(n, entries[n], k) for n, k in keys.items() if not k.keys() & MEASURES}
+    return tuple(sensed.get(name) or _parse_measure(name, entries[name], sensed) for name in keys)
+
+
+def _parse_input(name: str, setting: Setting, keys: dict[str, Setting]) -> InputSpec:
     if "cue" in keys:
         keys["cue"].refuse("a cue is for a task with `targets`. Add those, or remove this.")
-    return _input_from(name, setting, keys)
+    spec = _input_from(name, setting, keys)
+    if "skeleton" in keys:
+        if spec.angles or "frame" in keys:
+            keys["skeleton"].refuse("a skeleton is in its own frame. Remove `frame` and `angles`.")
+        points = keys["skeleton"].keys(required=("root", "left", "right"))
+        root, left, right = (points[key].integer(0, 999) for key in ("root", "left", "right"))
+        if left == right:
+            points["right"].refuse("give two different points, such as the shoulders.")
+        return replace(spec, skeleton=(root, left, right))
+    if "frame" not in keys:
+        return spec
+    last_step = "".join(spec.fields).rpartition(".")[2]
+    fields = _FIELDS_IN_FRAME.get(last_step, ("position",))
+    ends = _pattern(keys["frame"]).lstrip("/"), spec.own_frame
+    feeds = _feeds_of(spec, keys["frame"])
+    return InputSpec(name, tf=ends, fields=fields, timeout=spec.timeout, feeds=feeds)
+
+
+def _parse_measure(name: str, setting: Setting, sensed: dict[str, InputSpec]) -> InputSpec:
+    measure = next(key for key in map(str.lower, setting.entries()) if key in MEASURES)
+    keys = setting.keys(required=[measure], optional=["timeout"])
+    ends = _frames(keys[measure])
+    first, second = (sensed[end].own_frame if end in sensed else end for end in ends)
+    feeds = tuple(f for end in ends if end in sensed for f in _feeds_of(sensed[end], keys[measure]))
+    timeout = _number(keys, "timeout", TIMEOUTS)
+    return InputSpec(name, tf=(first, second), fields=(measure,), timeout=timeout, feeds=feeds)
+
+
+def _feeds_of(spec: InputSpec, setting: Setting) -> tuple[InputSpec, ...]:
+    if spec.tf:
+        return spec.feeds
+    if len(spec.fields) > 1 or spec.joints or spec.sectors or spec.angles or spec.skeleton:
+        setting.refuse(
+            f"this needs the input '{spec.name}' to be one pose or point. Give it one path."
+        )
+    return (spec,)
 
 
 def _parse_cue(name: str, setting: Setting) -> InputSpec:
@@ -165,11 +223,18 @@ def _input_from(name: str, setting: Setting, keys: dict[str, Setting]) -> InputS
     if ("topic" in keys) == ("tf" in keys):
         setting.refuse("give either `topic: /name` or `tf: [parent, child]`.")
     timeout = _number(keys, "timeout", TIMEOUTS)
+    uses_header = "stamp" not in keys or _uses_header(keys["stamp"])
     if "tf" in keys:
         for key in keys.keys() - {*_TF_KEYS, "cue"}:
             keys[key].refuse("this key is for topics, not for TF. Remove it.")
         fields = _tf_fields(keys["fields"]) if "fields" in keys else ("position", "orientation")
-        return InputSpec(name, tf=_frames(keys["tf"]), fields=fields, timeout=timeout)
+        return InputSpec(
+            name,
+            tf=_frames(keys["tf"]),
+            fields=fields,
+            use_header_stamp=uses_header,
+            timeout=timeout,
+        )
     return InputSpec(
         name,
         topic=_topic(keys["topic"]),
@@ -177,7 +242,7 @@ def _input_from(name: str, setting: Setting, keys: dict[str, Setting]) -> InputS
         joints=keys["joints"].names() if "joints" in keys else (),
         sectors=keys["sectors"].integer(1, MOST_SECTORS) if "sectors" in keys else None,
         angles="angles" in keys and keys["angles"].flag(),
-        use_header_stamp="stamp" not in keys or _uses_header(keys["stamp"]),
+        use_header_stamp=uses_header,
         timeout=timeout,
     )
 
@@ -238,7 +303,7 @@ def _pattern(setting: Setting, placeholder: str = PERSON) -> str:
 
 def _topic(setting: Setting) -> str:
     topic = _pattern(setting).rstrip("/")
-    if not _TOPIC.fullmatch(topic.replace(PERSON, "id")):
+    if not TOPIC.fullmatch(topic.replace(PERSON, "id")):
         setting.refuse(f"'{topic}' is not a topic name. Write it like /hand/pose.")
     return topic
 
@@ -251,9 +316,13 @@ def _frames(setting: Setting) -> tuple[str, str]:
 
 
 def _fields(setting: Setting) -> tuple[str, ...]:
-    for path in setting.names():
-        _check_path(setting, path)
-    return setting.names()
+    paths = tuple(_LOOSE_PERSON.sub(PERSON, path).replace(" ", "") for path in setting.names())
+    for path in paths:
+        _check_path(setting, PERSON_PICK.sub("", path, count=1))
+    lists = {path[: pick.end()] if (pick := PERSON_PICK.search(path)) else "" for path in paths}
+    if len(lists) > 1 or any(each.count("[") > 1 for each in lists):
+        setting.refuse(f"with {PERSON}, start every path alike: bodies[id={PERSON}].")
+    return paths
 
 
 def _check_path(setting: Setting, path: str) -> None:

@@ -1,14 +1,15 @@
 """The pose of one TF frame in another, for every person, from /tf and /tf_static."""
 
 import math
+import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from qmind_ros.errors import suggest
 from qmind_ros.sensing.frames import SECOND
-from qmind_ros.sensing.names import PERSON, id_in, person_in
+from qmind_ros.sensing.names import PERSON, id_in, is_optical, looks_along_z, person_in
 from qmind_ros.sensing.poses import (
     ORIGIN,
     Pose,
@@ -18,15 +19,25 @@ from qmind_ros.sensing.poses import (
     pose_of,
     rotation_features,
 )
-from qmind_ros.sensing.spec import InputSpec
-from qmind_ros.sensing.timeline import LEAST_JUMP_NS
+from qmind_ros.sensing.spec import FED, InputSpec
+from qmind_ros.sensing.stamps import stamp_of
+from qmind_ros.sensing.timeline import LEAST_JUMP_NS, MESSAGES_TO_CONFIRM
 
 MOST_TF_FRAMES = 10_000
 HISTORY_NS = 10 * SECOND
 STALE_NS = 2 * SECOND  # a link joins nothing this long after its last stamp
+# head_1_link fits head_{person}, and is no one's.
+_ROBOTS_PART = re.compile(r"(^|_)(link|frame|joint|base|mount|camera|sensor|pan|tilt)\d*(_|$)")
 _TRIM_NS = 2 * HISTORY_NS
 
 TfSample = tuple[InputSpec, str, int, Sequence[float], str]  # input, person, stamp, values, frame
+
+
+class Transform(NamedTuple):
+    parent: str
+    child: str
+    stamp_ns: int
+    pose: Pose
 
 
 @dataclass(eq=False, slots=True)
@@ -37,17 +48,26 @@ class _Link:
     stamps: list[int]
     poses: list[Pose]
     received_ns: int
+    past: list[tuple[int, Pose]] = field(default_factory=list)  # the latest, if far behind
 
     def add(self, stamp_ns: int, pose: Pose) -> None:
         stamps = self.stamps
         if stamp_ns > stamps[-1]:
+            self.past.clear()
             stamps.append(stamp_ns)
             self.poses.append(pose)
             if stamp_ns - stamps[0] > _TRIM_NS:
                 old = bisect_left(stamps, stamp_ns - HISTORY_NS) - 1
                 del stamps[:old], self.poses[:old]
-        elif stamp_ns < stamps[-1] - LEAST_JUMP_NS:
-            self.stamps, self.poses = [stamp_ns], [pose]
+            return
+        if stamp_ns < stamps[-1] - LEAST_JUMP_NS:
+            self.past.append((stamp_ns, pose))
+        if len(self.past) == MESSAGES_TO_CONFIRM:  # time has jumped back
+            self.stamps, self.poses = map(list, zip(*sorted(self.past), strict=True))
+            self.past = []
+        elif (place := bisect_left(stamps, stamp_ns)) and stamps[place] != stamp_ns:
+            stamps.insert(place, stamp_ns)
+            self.poses.insert(place, pose)
 
     def pose_at(self, stamp_ns: int) -> Pose:
         """The nearest pose, for a time that its stamps do not cover."""
@@ -73,6 +93,7 @@ class _Chain:
     target_side: list[_Link] = field(default_factory=list)
     moving: list[_Link] = field(default_factory=list)  # the first sets the times of samples
     sampled_ns: int = -1
+    distance: float = 0.0  # at that time
 
     def sample(self, samples: list[TfSample]) -> None:
         """Add a sample for each new stamp of the first moving link that all the others cover."""
@@ -90,13 +111,31 @@ class _Chain:
         samples += map(self._take, stamps[bisect_left(stamps, first) : bisect_right(stamps, last)])
 
     def _take(self, stamp_ns: int) -> TfSample:
-        self.sampled_ns = stamp_ns
+        step_ns, self.sampled_ns = stamp_ns - self.sampled_ns, stamp_ns
         tx, ty, tz, x, y, z, w = _between(self.reference_side, self.target_side, stamp_ns)
         fields = self.spec.fields
         values: tuple[float, ...] = (tx, ty, tz) if "position" in fields else ()
         if "orientation" in fields:
             values += rotation_features(x, y, z, w)
+        elif "distance" in fields:
+            before, self.distance = self.distance, math.hypot(tx, ty, tz)
+            rate = (self.distance - before) * SECOND / step_ns if 0 < step_ns < STALE_NS else 0.0
+            values = self.distance, rate
+        elif "looks_at" in fields:
+            ahead, *aside = (tz, tx, ty) if self._looks_along_z() else (tx, ty, tz)
+            values = (math.atan2(math.hypot(*aside), ahead),)
         return self.spec, self.person, stamp_ns, values, self.ends[0]
+
+    def _looks_along_z(self) -> bool:
+        if self.ends[0].startswith(FED) and self.reference_side:
+            return is_optical(self.reference_side[0].parent)
+        return looks_along_z(self.ends[0])
+
+
+def _transforms(message: Any, received_ns: int) -> Iterable[tuple]:
+    for each in message.transforms:
+        stamp_ns, parent = stamp_of(each, received_ns)
+        yield parent, each.child_frame_id.lstrip("/"), stamp_ns, pose_of(each.transform)
 
 
 def _between(reference_side: list[_Link], target_side: list[_Link], stamp_ns: int) -> Pose:
@@ -123,14 +162,17 @@ class TfSampler:
         self._tidied_ns = 0
 
     def push(self, message: Any, static: bool, received_ns: int) -> list[TfSample]:
+        return self.add(_transforms(message, received_ns), static, received_ns)
+
+    def add(self, transforms: Iterable[tuple], static: bool, received_ns: int) -> list[TfSample]:
+        """Each of `transforms` has the fields of a Transform."""
         if abs(received_ns - self._tidied_ns) > HISTORY_NS:
             self._forget_silent_links(received_ns)
         touched: dict[_Chain, None] = {}
-        for transform in message.transforms:
-            header = transform.header
-            child, parent = transform.child_frame_id.lstrip("/"), header.frame_id.lstrip("/")
-            stamp_ns = header.stamp.sec * SECOND + header.stamp.nanosec or received_ns
-            pose, link = pose_of(transform.transform), self._links.get(child)
+        for parent, child, stamp_ns, pose in transforms:
+            parent, link = parent.lstrip("/"), self._links.get(child)
+            if not math.isfinite(sum(pose)):  # as tf2 does
+                continue
             if link and link.parent == parent and link.stamps and not static:
                 link.add(stamp_ns, pose)
                 link.received_ns = received_ns
@@ -173,6 +215,8 @@ class TfSampler:
         known = sorted({*self._links, *(link.parent for link in self._links.values())})
         for pattern in spec.tf or ():
             if all(person_in(frame, pattern) is None for frame in known):
+                if pattern.startswith(FED):
+                    return f"no pose or point has come for the {pattern}. Check its topic and path."
                 return f"TF has no frame '{pattern}'. {suggest(pattern, known)}"
         chains = [chain for chain in self._chains.values() if chain.spec is spec]
         if any(chain.moving for chain in chains):
@@ -191,6 +235,7 @@ class TfSampler:
             for frame in (child, link.parent):
                 for pattern in (target, reference):
                     person = person_in(frame, pattern)
+                    person = None if _ROBOTS_PART.search(person or "") else person
                     known = person is None or (spec.name, person) in self._chains
                     if person is not None and not known and bool(person) == spec.is_personal:
                         ends = reference.replace(PERSON, person), target.replace(PERSON, person)

@@ -87,7 +87,7 @@ UPRIGHT, ONE_TO_SIX = [1, 0, 0, 0, 1, 0], [1, 2, 3, 4, 5, 6]
         (lambda t: joint_state(t, "ab", [1, 2], [3, 4]), "fields: velocity, joints: b", [4]),
         (lambda t: joint_state(t, "a", [math.pi]), "angles: true", [-1, 0]),
         (lambda t: joint_state(t, [], [1, 2]), "", [1, 2]),
-        (lambda t: scan(t, [3, 2, 0, 4, INF, 20, NAN, -INF]), "sectors: 4", [2, 4, 10, NAN]),
+        (lambda t: scan(t, [3, 2, 0, 4, INF, 20, NAN, -INF]), "sectors: 4", [2, 4, 10, 0.1]),
     ],
 )
 def test_input_gives_its_numbers(tmp_path, message_at, keys, expected):
@@ -195,7 +195,7 @@ def test_burst_of_values_that_are_no_numbers_is_missing_data(tmp_path, bad):
     assert rig.health()["hand"].invalid == 6
 
 
-@pytest.mark.parametrize("beam", [NAN, INF, -INF, 0.0, 99.0])
+@pytest.mark.parametrize("beam", [NAN, 0.0])
 def test_scan_with_no_valid_return_is_missing_data(tmp_path, beam):
     rig = Rig(tmp_path, steady(lambda t: scan(t, [1] * 16)), "laser: {topic: /in}")
     frames = rig.play([("/in", 0, scan(0, [beam] * 16)), ("/in", 0.1, scan(0.1, [2] * 17))])
@@ -203,11 +203,18 @@ def test_scan_with_no_valid_return_is_missing_data(tmp_path, beam):
     assert list(frames[1].values) == [2] * 8
 
 
-def test_zero_quaternion_is_a_missing_orientation(tmp_path):
+@pytest.mark.parametrize(("beam", "reads"), [(INF, 10), (99.0, 10), (-INF, 0.1)])
+def test_scan_tells_open_space_from_too_close(tmp_path, beam, reads):
+    rig = Rig(tmp_path, steady(lambda t: scan(t, [1] * 16)), "laser: {topic: /in}")
+    (frame,) = rig.play([("/in", 0, scan(0, [beam] * 16))])
+    assert frame.values == pytest.approx([reads] * 8)
+
+
+def test_zero_quaternion_is_a_missing_pose(tmp_path):
     rig = Rig(tmp_path, steady(lambda t: pose(t, 1)), "hand: {topic: /in}")
     (frame,) = rig.play([("/in", 0, pose(0, 1, 2, 3, quaternion(sign=0.0)))])
-    np.testing.assert_array_equal(frame.values, [1, 2, 3] + [NAN] * 6)
-    assert (frame.position, frame.position_frame) == ((1, 2, 3), "base_link")
+    np.testing.assert_array_equal(frame.values, [NAN] * 9)
+    assert frame.missing_inputs == ("hand",)
 
 
 def test_quaternion_that_flips_sign_gives_the_same_frames(tmp_path):
@@ -262,7 +269,8 @@ def test_rclpy_messages_give_the_frames_that_recorded_ones_do(tmp_path):
             for (topic, t, _), data in zip(recorded, raw, strict=True)
         ]
         rig = Rig(tmp_path, recorded, "it: {topic: /in}")
-        assert_same_frames(rig.play(live), rig.play(recorded))
+        read = values_of(rig.play(live))
+        np.testing.assert_allclose(read, np.vstack([each.values for each in rig.recorded()]))
 
 
 @pytest.mark.parametrize(

@@ -164,7 +164,7 @@ def test_zero_quaternion_and_a_cycle_in_tf_do_no_harm(tmp_path):
     messages[3] = ("/tf", 0.2, tf(transform(0.2, "camera", "face_a", orientation=quaternion(0, 0))))
     cycle = tf(transform(0, "face_b", "x"), transform(0, "x", "face_b"), transform(0, "y", "y"))
     frames = rig.play([("/tf", 0, cycle), *messages])
-    assert np.isnan(values_of(frames)).any(axis=1).tolist() == [i == 2 for i in range(10)]
+    assert np.isnan(values_of(frames)).any(axis=1).tolist() == [False] * 10
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import secrets
 import numpy as np
 from support.bags import START_NS, at, point, write_bag
 
+from qmind_ros.bags.recording import read_recording
 from qmind_ros.bags.survey import survey_layout
 from qmind_ros.model.task import parse_task
 from qmind_ros.sensing.framer import Framer
@@ -55,6 +56,10 @@ class Rig:
         """All the frames that a new Framer makes of the messages."""
         self.restart()
         return frames_in(self.push(messages) + self.framer.finish())
+
+    def recorded(self):
+        """The episodes of the training bag."""
+        return read_recording(self.bag, self.task, self.layout).episodes
 
     def health(self, seconds=0.0):
         return {each.name: each for each in self.framer.health(at(seconds))}

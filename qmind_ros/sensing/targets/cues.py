@@ -1,14 +1,22 @@
 """An input as a cue: a position, and for a ray or a command also a direction."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from qmind_ros.belief.targets.parameters import CUE_WIDTHS
 from qmind_ros.errors import QmindError
 from qmind_ros.sensing.layout import ANY_TYPE, InputLayout, Layout, Part
-from qmind_ros.sensing.names import is_optical
+from qmind_ros.sensing.names import is_optical, looks_along_z
 from qmind_ros.sensing.poses import Pose, compose, rotation_features
-from qmind_ros.sensing.readers import Columns, Reader, UnusableMessage, Values, path_getter
+from qmind_ros.sensing.readers import (
+    Columns,
+    NotListed,
+    Reader,
+    UnusableMessage,
+    Values,
+    path_getter,
+)
 from qmind_ros.sensing.spec import USUAL_MAX_DELAY, InputSpec, SensingSpec
 from qmind_ros.sensing.targets.shapes import NO_TURN, pose_in, velocity_in
 
@@ -52,6 +60,8 @@ def cue_reader(spec: InputSpec) -> Reader:
     def read(message: Any) -> tuple[Columns, Values]:
         try:
             value = getters[0](message) if len(getters) == 1 else [get(message) for get in getters]
+        except NotListed:
+            return None, (math.nan,) * CUE_WIDTHS[spec.cue]
         except (AttributeError, TypeError):
             raise UnusableMessage(f"it has no {' or no '.join(spec.fields)}") from None
         if spec.cue == "steers":
@@ -68,11 +78,8 @@ def cue_reader(spec: InputSpec) -> Reader:
 
 
 def cue_from_tf(spec: InputSpec, values: Values) -> Values:
-    """ROS4HRI's gaze frames are optical ones."""
     assert spec.tf
-    child = spec.tf[1]
-    looks_along_z = is_optical(child) or child.startswith("gaze_")
-    return values[:3] if spec.cue == "moves" else _ray(values, looks_along_z)
+    return values[:3] if spec.cue == "moves" else _ray(values, looks_along_z(spec.tf[1]))
 
 
 def moved_cue(values: Values, by: Pose) -> Values:

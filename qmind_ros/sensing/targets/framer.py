@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from qmind_ros.belief.estimate import Targets
-from qmind_ros.sensing.framer import Framer, Sample, stamp_of
+from qmind_ros.sensing.framer import Framer, Sample
 from qmind_ros.sensing.frames import EpisodeEnd, Frame, FrameEvent
 from qmind_ros.sensing.layout import ANY_TYPE, TF_TOPICS, Layout
 from qmind_ros.sensing.names import absolute
 from qmind_ros.sensing.poses import ORIGIN
 from qmind_ros.sensing.spec import SensingSpec
+from qmind_ros.sensing.stamps import stamp_of
 from qmind_ros.sensing.targets.cues import cue_from_tf, moved_cue
 from qmind_ros.sensing.targets.scene import Scene, unjoined
 from qmind_ros.sensing.tf import TfSampler
