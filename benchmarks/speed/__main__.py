@@ -7,7 +7,10 @@ import subprocess
 import sys
 
 BENCHMARKS = (
-    *(f"speed.{name}" for name in ("filter", "fit", "training", "bags", "replay", "nodes")),
+    *(
+        f"speed.{name}"
+        for name in ("filter", "fit", "training", "bags", "replay", "nodes", "learning")
+    ),
     "povm.solver",
 )
 

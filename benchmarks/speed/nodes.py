@@ -17,14 +17,16 @@ import numpy as np
 from geometry_msgs.msg import Pose, PoseArray, PoseStamped
 from qmind_ros.msg import Belief, Decision
 from rclpy.serialization import serialize_message
-from support.bags import pose, write_bag, write_labels
+from support.bags import START_NS, STORE, pose, write_bag, write_labels
 from support.live import process_status
 from support.models import DIRECTIONS, INTENTS, TASK
 from support.ros import Process, Ros, ros_domain
 from support.targets import TASK as TARGETS_TASK
-from support.targets import day_one
+from support.targets import day_one, marker_array
+from visualization_msgs.msg import MarkerArray
 
 from benchmarks.timing import print_table
+from qmind_ros.bags.survey import survey_layout
 from qmind_ros.messages.results import stamp_ns
 from qmind_ros.model.storage import load_model, save_model
 from qmind_ros.model.task import parse_task
@@ -34,7 +36,7 @@ from qmind_ros.training.trainer import train
 
 RATE, FRAMES, ROUNDS = 500, 400, 3
 TARGETS, TARGETS_RATE = 32, 100
-CROWDS, CROWD_RATE = (10, 100), 10
+CROWDS, CROWD_RATE, LIST_RATE = (10, 100), 10, 30
 PLAIN_NODES = Path(__file__).with_name("plain_nodes.py")
 
 
@@ -155,6 +157,41 @@ def measure_crowd(ros: Ros, model: Path, people: int) -> tuple[float, float]:
     return rig.cpu_us[-1] * people * CROWD_RATE / 1e6, megabytes(node)
 
 
+def measure_list(ros: Ros, crowd: Path) -> list[float]:
+    """The share of a core for ten people at 30 Hz: on a topic each, and in one MarkerArray."""
+    model, random, shares = load_model(crowd), np.random.default_rng(0), []
+    listed = 'topic: /people, fields: ["markers[id={person}].pose.position"]'
+    task = parse_task(TASK.replace("topic: /hand, fields: [point]", listed), "task")
+    sample = [("/people", t, marker_array(t, {0: (t, 0, 0)})) for t in np.arange(9) / LIST_RATE]
+    inputs = survey_layout([write_bag(ros.folder / "list", sample)], task).inputs
+    layout = replace(model.layout, rate=LIST_RATE)
+    save_model(replace(model, layout=layout), ros.folder / "topics.npz")
+    model = replace(model, task=task, layout=replace(layout, inputs=inputs))
+    save_model(model, ros.folder / "list.npz")
+
+    node = start(ros, "belief_node", "topics", ros.folder / "topics.npz")
+    rig = Rig(ros, node, [f"topics/id{i}/hand" for i in range(10)], "topics/belief", Belief)
+    for frames in (2, 4 * LIST_RATE):
+        rig.play(LIST_RATE, frames)
+    shares.append(rig.cpu_us[-1] * 10 * LIST_RATE / 1e6)
+
+    node = start(ros, "belief_node", "list", ros.folder / "list.npz")
+    out, beliefs = ros.publisher(MarkerArray, "/people"), ros.collect(Belief, "list/belief")
+    ros.wait_for(out.get_subscription_count)
+    ros.wait_for_publisher("list/belief")
+    start_ns, cpu_before = time.time_ns(), cpu_ns(node)
+    for frame in range(4 * LIST_RATE):
+        stamp = start_ns + frame * 10**9 // LIST_RATE
+        places = dict(enumerate(random.uniform(0, 0.5, (10, 3)).tolist()))
+        message = marker_array((stamp - START_NS) / 1e9, places)
+        time.sleep(max(0.0, (stamp - time.time_ns()) / 1e9))
+        out.publish(bytes(STORE.serialize_cdr(message, message.__msgtype__)))
+    time.sleep(0.02)
+    shares.append((cpu_ns(node) - cpu_before) / 4e9)
+    ros.wait_for(lambda: len(beliefs) >= 40 * LIST_RATE - 10)
+    return shares
+
+
 def target_lists(count: int) -> list[bytes]:
     """With no ids, and each a little moved, as a detector gives them."""
     random, lists = np.random.default_rng(0), []
@@ -239,6 +276,10 @@ def main() -> None:
         shares = f"{many / few:.1f}× ({many:.1%} and {few:.1%} of a core)"
         print(f"| CPU for 100 people at 10 Hz, to that for 10 | {shares} |")
         print(f"| Peak memory with 100 people | {memory:.0f} MB |")
+        with ros_domain(folder) as ros:
+            topics, listed = measure_list(ros, crowd_model)
+        shares = f"{listed / topics:.2f}× ({listed:.1%} and {topics:.1%} of a core)"
+        print(f"| CPU for 10 people at 30 Hz in one list, to that on 10 topics | {shares} |")
         with ros_domain(folder) as ros:
             for title in ("First start, which compiles", "Second start"):
                 print(f"| {title} | {seconds_to_start(ros, model):.1f} s |")
