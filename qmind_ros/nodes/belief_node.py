@@ -145,11 +145,12 @@ class BeliefNode(ModelNode[Pipeline]):
     def _on_forget(self, request: Forget.Request, response: Forget.Response) -> Forget.Response:
         if bool(request.person) == request.everyone:
             response.message = "Give either a `person`, or `everyone: true`."
-        elif not (self.configured and self.engine.learning):
-            response.message = "The node is not configured, or `learn` is false."
-        else:
+            return response
+        self._forgotten.publish(String(data=request.person))
+        if self.configured and self.engine.learning:
             response.success, response.message = self.engine.learning.forget(request.person or None)
-            self._forgotten.publish(String(data=request.person))
+        else:
+            response.message = "No memory file is open: configure the node, with `learn` true."
         return response
 
 

@@ -8,9 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from qmind_ros.msg import Belief, Commitment, Decision
+from support.bags import write_bag, write_labels
 from support.interfaces import provide
 from support.live import Reports
 from support.models import write_reaches
+from support.sensing import task_text, times
+from support.targets import marker_array, place
+from support.trackers import TURNS, side
 
 from qmind_ros.bags.reader import Bag
 from qmind_ros.cli.main import main as qmind
@@ -97,3 +101,21 @@ def test_two_people_on_tf_give_two_beliefs(real_data, ros, tmp_path):
     beliefs, actions = play(ros, folder / "2p_AA_FV_dis_1", model, len(rows), environment)
     assert {belief.person for belief in beliefs} == {"dec03", "da647"}
     assert_equal(rows, beliefs, actions)
+
+
+def test_people_in_a_list_and_their_geometry_are_the_same_live(ros, tmp_path):
+    random, messages = np.random.default_rng(0), []
+    for t in times(0, 24):
+        places = {who: random.normal([side(t), who, 1], 0.1).tolist() for who in (7, 12)}
+        listed = dict([*places.items()][:: 1 if t % 2 < 1 else -1])
+        messages += [
+            ("/people", t, marker_array(t, listed)),
+            ("/gripper", t, place(t, (2 + t / 99, 0, 0))),
+        ]
+    write_labels(bag := write_bag(tmp_path / "bag", messages), TURNS)
+    inputs = 'body: {topic: /people, fields: ["markers[id={person}].pose.position"]}, '
+    inputs += "gripper: {topic: /gripper}, gap: {distance: [body, gripper]}"
+    (task := tmp_path / "task.yaml").write_text(task_text(inputs))
+    rows = replay(bag, model := train([bag], task, tmp_path, "raw-bayes"))
+    assert len(rows) == 480 and {row["person"] for row in rows} == {"7", "12"}
+    assert_equal(rows, *play(ros, bag, model, len(rows)))
