@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="intents that are learned from bags (the default), or targets, which need no training",
     )
     parser.add_argument("--out", type=Path, help=f"a new folder for its files (default: {FOLDER})")
-    parser.add_argument("--speed", type=float, default=1.5, help="times real time (default: 1.5)")
+    parser.add_argument("--speed", type=float, default=2.0, help="times real time (default: 2)")
     parser.add_argument("--domain", type=int, help="its ROS_DOMAIN_ID (default: an unused one)")
 
 

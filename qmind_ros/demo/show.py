@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
 from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
@@ -46,7 +47,7 @@ def show(
         with Live(Text("Waiting for the nodes."), console=console, transient=True) as live:
             scene = _Scene(node, player, results, live, tells)
             player.wait_for_listeners(player.topics)
-            if not out.wait(PATIENCE_SECONDS, lambda: scene.respondent.is_heard):
+            if not out.wait(PATIENCE_SECONDS, lambda: scene.is_connected):
                 raise QmindError(f"decision_node did not start. See {nodes.log('decision_node')}.")
             out.follow(f"{NAMESPACE}/decision_node")
             player.play(tail=PAUSE_SECONDS)
@@ -63,9 +64,19 @@ class _Scene:
         self._last_status: tuple[str, str] | None = None
         self._feed = BoardFeed(node, Board())
         self._feed.start()
-        self.respondent = Respondent(node, self._reply)
+        self._respondent, self._hears_beliefs = Respondent(node, self._reply), False
+        node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, RELIABLE)
         node.create_subscription(Commitment, "commitment", self._on_commitment, LATCHED)
         wall_timer(node, _REFRESH_SECONDS, self._refresh)
+
+    @property
+    def is_connected(self) -> bool:
+        return self._hears_beliefs and self._respondent.is_heard
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        """The nodes may find each other a second after they have found us."""
+        own = (status for status in message.status if status.name.endswith("decisions"))
+        self._hears_beliefs |= any(status.level != status.ERROR for status in own)
 
     def _reply(self, question: events.Question) -> str:
         result = result_at(self._results, question.stamp_ns)
@@ -85,7 +96,7 @@ class _Scene:
     def _refresh(self) -> None:
         if (now_ns := self._player.now_ns) is None:
             return
-        self.respondent.tick(now_ns)
+        self._respondent.tick(now_ns)
         for result in self._results[self._reported :]:
             if now_ns >= result.trial.end_ns + _REPORT_NS:
                 self._reported += 1

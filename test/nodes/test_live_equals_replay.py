@@ -71,7 +71,9 @@ def test_live_equals_replay_in_its_commitments_too(ros, small, tmp_path):
         replayed = [message for *_, message in results.messages(["/qmind/commitment"])]
     live, rows = ros.collect(Commitment, "commitment"), replay(bag, small.model)
     assert_equal(rows, *play(ros, bag, small.model, len(rows)))
-    ros.wait_for(lambda: len(live) >= len(replayed) >= 10)
+    ros.wait_for(lambda: sum(not c.retracted for c in live) >= len(replayed) >= 10)
+    # When the clock leaps a pause, the silence may be noticed before the episode's end.
+    live = [c for c in live if not c.reason.startswith("beliefs have stopped")]
     found, expected = (
         [(stamp_ns(c), c.episode, c.action, c.retracted, round(c.confidence, 9)) for c in each]
         for each in (live, replayed)

@@ -1,4 +1,4 @@
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +15,7 @@ from support.deciding import (
     from_arrays,
     spec_of,
 )
+from support.sensing import task_with
 
 from qmind_ros.bags.dialogues import read_dialogues
 from qmind_ros.bags.recording import Episode, Recording
@@ -138,7 +139,7 @@ def dialogues_in(folder, events):
     stamps, empty = np.array([bags.at(second) for second in range(30)]), np.zeros((30, 3))
     episode = Episode("", 0, stamps, empty, np.repeat([0, 1, -1], 10), empty)
     recording = Recording(path, [episode], [], start_ns=events[0].stamp_ns)
-    return read_dialogues(path, SimpleNamespace(decision=SPEC), recording), recording.warnings
+    return read_dialogues(path, replace(task_with(), decision=SPEC), recording), recording.warnings
 
 
 def test_a_bag_gives_one_dialogue_for_each_intent_and_counts_each_answer_once(tmp_path):
