@@ -171,8 +171,9 @@ def measure_list(ros: Ros, crowd: Path) -> list[float]:
 
     node = start(ros, "belief_node", "topics", ros.folder / "topics.npz")
     rig = Rig(ros, node, [f"topics/id{i}/hand" for i in range(10)], "topics/belief", Belief)
-    for frames in (2, 4 * LIST_RATE):
-        rig.play(LIST_RATE, frames)
+    rig.play(LIST_RATE, 2)  # everyone arrives
+    ros.spin(1.5)
+    rig.play(LIST_RATE, 4 * LIST_RATE)
     shares.append(rig.cpu_us[-1] * 10 * LIST_RATE / 1e6)
 
     node = start(ros, "belief_node", "list", ros.folder / "list.npz")
