@@ -28,20 +28,20 @@ MARKS = (1, 100, 1000, 10_000)
 
 
 def outcome_rows(folder: Path) -> Iterator[list[str]]:
-    """Each visitor makes ten reaches. Times are on the clock, since the row before."""
+    """Each visitor makes ten reaches. Times are the CPU's, since the row before."""
     model, random = load_model(small_model(folder).model), np.random.default_rng(0)
     tracker = Tracker(model, learner := Learner(model, Memory()))
     frames, lessons = [], []
     for episode in range(1, MARKS[-1] + 1):
         person, start_ns = str(episode // 10), episode * 10**10
         for number, values in enumerate(reach(random, episode % 3).tolist()):
-            began = time.perf_counter()
+            began = time.thread_time()
             tracker.update(Frame(start_ns + number * 50_000_000, person, episode, values))
-            frames.append(time.perf_counter() - began)
+            frames.append(time.thread_time() - began)
         tracker.update(EpisodeEnd(start_ns, person, episode))
-        began = time.perf_counter()
+        began = time.thread_time()
         learner.hear(Outcome(0, person, intent=INTENTS[episode % 3]), start_ns + 2 * 10**9)
-        lessons.append(time.perf_counter() - began)
+        lessons.append(time.thread_time() - began)
         del frames[:-2000]
         if episode in MARKS:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
@@ -58,9 +58,9 @@ def intent_rows() -> Iterator[list[object]]:
         probs, seconds = random.dirichlet(np.ones(intents), shape), []
         lessons = [*map(Lesson, "a" * len(keys), keys, probs, probs > 1 / intents)]
         for _ in range(9):
-            began = time.perf_counter()
+            began = time.thread_time()
             Memory(lessons)
-            seconds.append(time.perf_counter() - began)
+            seconds.append(time.thread_time() - began)
         yield [intents, f"{1e3 * np.median(seconds):.1f} ms"]
 
 

@@ -91,7 +91,10 @@ class Rig:
             self._ros.wait_for_publisher(self._output)
         self._arrivals.clear()
         count, start_ns = frames * len(self._hands), time.time_ns() + 50_000_000
-        stamps = [start_ns + round(i * 1e9 / rate / len(self._hands)) for i in range(count)]
+        offsets = [round(i * 1e9 / rate / len(self._hands)) for i in range(len(self._hands))]
+        stamps = [
+            start_ns + round(n * (1e9 / rate)) + own for n in range(frames) for own in offsets
+        ]
         messages, sent = [self._message(stamp) for stamp in stamps], {}
         cpu_before = cpu_ns(self.node)
         for index, (stamp, message) in enumerate(zip(stamps, messages, strict=True)):

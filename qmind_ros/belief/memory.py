@@ -107,7 +107,8 @@ def _kernel(first: np.ndarray, second: np.ndarray, is_same_person: np.ndarray) -
     likeness -= 1
     likeness *= NARROWNESS
     np.exp(likeness, out=likeness)
-    likeness *= np.where(is_same_person, np.float32(AMPLITUDE), AMPLITUDE * STRANGER_SHARE)
+    likeness *= AMPLITUDE
+    np.multiply(likeness, STRANGER_SHARE, out=likeness, where=~is_same_person)
     return likeness
 
 

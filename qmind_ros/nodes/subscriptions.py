@@ -43,6 +43,7 @@ class Listener:
 
     def close(self) -> None:
         self._is_open = False  # the executor may already hold messages for it
+        self._callback = _ignore  # it keeps this listener too, and must not keep a model's engine
         self._node.destroy_subscription(self.subscription)
 
     def _take(self, content: bytes) -> None:
@@ -57,3 +58,7 @@ class Listener:
             "as UTF-8.",
             throttle_duration_sec=_GARBAGE_SECONDS,
         )
+
+
+def _ignore(_: Any) -> None:
+    pass
