@@ -176,7 +176,7 @@ def measure_list(ros: Ros, crowd: Path) -> list[float]:
     rig = Rig(ros, node, [f"topics/id{i}/hand" for i in range(10)], "topics/belief", Belief)
     rig.play(LIST_RATE, 2)  # everyone arrives
     ros.spin(1.5)
-    rig.play(LIST_RATE, 4 * LIST_RATE)
+    rig.play(LIST_RATE, 3 * LIST_RATE)
     shares.append(rig.cpu_us[-1] * 10 * LIST_RATE / 1e6)
 
     node = start(ros, "belief_node", "list", ros.folder / "list.npz")
@@ -184,15 +184,15 @@ def measure_list(ros: Ros, crowd: Path) -> list[float]:
     ros.wait_for(out.get_subscription_count)
     ros.wait_for_publisher("list/belief")
     start_ns, cpu_before = time.time_ns(), cpu_ns(node)
-    for frame in range(4 * LIST_RATE):
+    for frame in range(3 * LIST_RATE):
         stamp = start_ns + frame * 10**9 // LIST_RATE
         places = dict(enumerate(random.uniform(0, 0.5, (10, 3)).tolist()))
         message = marker_array((stamp - START_NS) / 1e9, places)
         time.sleep(max(0.0, (stamp - time.time_ns()) / 1e9))
         out.publish(bytes(STORE.serialize_cdr(message, message.__msgtype__)))
     time.sleep(0.02)
-    shares.append((cpu_ns(node) - cpu_before) / 4e9)
-    ros.wait_for(lambda: len(beliefs) >= 40 * LIST_RATE - 10)
+    shares.append((cpu_ns(node) - cpu_before) / 3e9)
+    ros.wait_for(lambda: len(beliefs) >= 30 * LIST_RATE - 10)
     return shares
 
 
