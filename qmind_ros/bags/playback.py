@@ -66,7 +66,7 @@ def keep_to_our_robot(bag: Bag, sensing: SensingSpec) -> None:
 
 def no_topic(bag: Bag, spec: InputSpec) -> str:
     """Why an input has no messages in a bag."""
-    wanted = next((each.topic for each in spec.feeds), spec.topic) or TF_TOPICS[0]
+    wanted = spec.first_topic
     if wanted in bag.topics:
         return f"{wanted} has no messages. Check that it is published while you record."
     return f"there is no topic {wanted}. {suggest(wanted, bag.topics)}"
@@ -120,12 +120,11 @@ class Playback:
         """Hand each message of the `others` topics, and its time, to `on_other` in its turn."""
         bag, framer = self._bag, self._framer
         labels, ends = topics_of_type(bag, LABEL_TYPE), topics_of_type(bag, EPISODE_END_TYPE)
-        inputs, started = {name: absolute(name) for name in self._topics}, False
+        inputs = {name: absolute(name) for name in self._topics}
         for topic, received_ns, message in bag.messages([*inputs, *labels, *ends, *others]):
             if topic in inputs:
                 events = framer.push(inputs[topic], message, received_ns)
                 if events and isinstance(newest := events[-1], Frame):
-                    started = True
                     self._time(newest, received_ns)
                 yield from events
             elif topic in ends:
@@ -139,7 +138,7 @@ class Playback:
         last = framer.finish()
         yield from last
         self.health = framer.health(bag.end_ns)
-        self._report(started or bool(last))
+        self._report(bool(self._leads or last))
 
     def _time(self, frame: Frame, received_ns: int) -> None:
         if len(leads := self._leads.setdefault(frame.episode, [])) < _FRAMES_TO_TIME:

@@ -63,9 +63,7 @@ class InputReports:
     def _silence(self, spec: InputSpec, health: InputHealth, in_view: bool) -> tuple[bytes, str]:
         if time.monotonic() < self._patient_until:
             return OK, f"Waiting for {health.origin}."
-        topic = absolute(
-            next((each.topic for each in spec.feeds), spec.topic) or "/tf", self._namespace
-        )
+        topic = absolute(spec.first_topic, self._namespace)
         if cause := self._inputs.why_silent(topic):
             return ERROR, f"{health.origin} is silent. {cause}"
         # An empty room is no fault, but an input that has never been heard may be misspelt.

@@ -53,6 +53,11 @@ class InputSpec:
     feeds: tuple["InputSpec", ...] = ()  # topics whose poses are frames of its `tf`
 
     @property
+    def first_topic(self) -> str:
+        """Where to look when the input is silent."""
+        return next((each.topic for each in self.feeds), self.topic) or "/tf"
+
+    @property
     def measure(self) -> str:
         """One of MEASURES, if that is what it takes from its two frames."""
         return self.fields[0] if self.tf and self.fields[0] in MEASURES else ""
