@@ -2,12 +2,14 @@
 
     python -m benchmarks.accuracy.strangers FOLDER
 
-It shares the bags in FOLDER with `benchmarks.accuracy.people`.
+It shares the bags in FOLDER with `benchmarks.accuracy.people`. Figures are over three seeds.
 """
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +23,7 @@ from qmind_ros.model.model import Model
 from qmind_ros.model.storage import load_model
 
 MAX_ERROR = 0.05
+SEEDS = range(3)
 
 
 def visits(model: Model, people: PeopleSet, telling: Telling) -> Iterator[tuple[Episode, Conduct]]:
@@ -33,26 +36,36 @@ def visits(model: Model, people: PeopleSet, telling: Telling) -> Iterator[tuple[
         yield from zip(own, conduct, strict=True)
 
 
+def cautious_model(folder: Path, name: str, seed: int) -> Model:
+    task, path = folder / f"{name}.yaml", folder / f"{name}.risk.{seed}.npz"
+    if not path.exists():
+        measure(name, 0, None, folder)
+        task.write_text(f"{(folder / name / 'task.yaml').read_text()}max_error: {MAX_ERROR}\n")
+        qmind("train", folder / name / "train", "--task", task, "--out", path, "--seed", seed)
+    return load_model(path)
+
+
+def promise_figures(model: Model, people: PeopleSet, telling: Telling) -> list[float]:
+    """The shares of episodes that are right and wrong, and asked in each third of a visit."""
+    verdicts, asked = [], defaultdict(list)
+    for episode, conduct in visits(model, people, telling):
+        right = {f"assume_{people.intents[episode.labels[-1]]}"}
+        verdicts.append((conduct.actions == right, bool(conduct.actions - right)))
+        asked[episode.subject].append(conduct.asked)
+    thirds = [[part.mean() for part in np.array_split(each, 3)] for each in asked.values()]
+    return [*np.mean(verdicts, axis=0), *np.mean(thirds, axis=0)]
+
+
 def promise_rows(folder: Path) -> Iterator[list[object]]:
     for name in EPISODIC:
-        measure(name, 0, None, folder)
-        people, task, path = load_set(name), folder / f"{name}.yaml", folder / f"{name}.risk.npz"
-        if not path.exists():
-            task.write_text(f"{(folder / name / 'task.yaml').read_text()}max_error: {MAX_ERROR}\n")
-            qmind("train", folder / name / "train", "--task", task, "--out", path)
-        model = load_model(path)
+        people, models = load_set(name), [cautious_model(folder, name, seed) for seed in SEEDS]
+        how = {"calibration" if model.policy.controls_risk else "trust" for model in models}
         for title, telling in (("no", Telling(True)), ("yes", Telling(True, outcomes=True))):
-            played = [*visits(model, people, telling)]
-            right = [{f"assume_{people.intents[e.labels[-1]]}"} for e, _ in played]
-            acted = [conduct.actions for _, conduct in played]
-            shares = np.mean([(a == r, bool(a - r)) for a, r in zip(acted, right, strict=True)], 0)
-            asked: dict[int, list[bool]] = {}
-            for episode, conduct in played:
-                asked.setdefault(episode.subject, []).append(conduct.asked)
-            thirds = [[part.mean() for part in np.array_split(a, 3)] for a in asked.values()]
-            how = "calibration" if model.policy.controls_risk else "trust"
-            trend = ", ".join(f"{share:.0%}" for share in np.mean(thirds, axis=0))
-            yield [name, len(played), how, title, *(f"{share:.1%}" for share in shares), trend]
+            runs = np.array([promise_figures(model, people, telling) for model in models])
+            right, wrong, *thirds = runs.mean(axis=0)
+            shares = [f"{share:.1%}" for share in (right, wrong, runs[:, 1].max())]
+            trend = ", ".join(f"{share:.0%}" for share in thirds)
+            yield [name, len(people.test), ", ".join(sorted(how)), title, *shares, trend]
 
 
 def without(people: PeopleSet, intent: int) -> PeopleSet:
@@ -69,12 +82,15 @@ def left_out_rows(folder: Path) -> Iterator[list[object]]:
     """Each set's first and last intent in turn. No one answers."""
     for name in EPISODIC:
         people, counts = load_set(name), np.zeros((2, 2), int)
-        for intent in (0, len(people.intents) - 1) if len(people.intents) > 2 else ():
+        for intent, seed in product((0, len(people.intents) - 1), SEEDS):
+            if len(people.intents) < 3:
+                break
             bags = folder / f"{name}.without_{intent}"
-            if not (path := bags / "model.npz").exists():
+            if not bags.exists():
                 write_bags(without(people, intent), bags)
+            if not (path := bags / f"model.{seed}.npz").exists():
                 options = "--task", bags / "task.yaml", "--out", path, "--variant", "full"
-                qmind("train", bags / "train", *options)
+                qmind("train", bags / "train", *options, "--seed", seed)
             for episode, conduct in visits(load_model(path), people, Telling()):
                 counts[int(episode.labels[0] != intent)] += conduct.unasked_commitment, 1
         if counts.any():
@@ -82,7 +98,7 @@ def left_out_rows(folder: Path) -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
-    header = ["Set", "Episodes", "Kept by", "Outcomes", "Right", "Wrong", "Asked, by thirds"]
-    print_table(header, promise_rows(Path(sys.argv[1])))
+    header = ["Set", "Episodes", "Kept by", "Outcomes", "Right", "Wrong", "Worst seed"]
+    print_table([*header, "Asked, by thirds"], promise_rows(Path(sys.argv[1])))
     header = ["Committed with no question", "The intent left out", "The others"]
     print_table(header, left_out_rows(Path(sys.argv[1])))
