@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qmind_ros.msg import Belief, Commitment, Decision
+from qmind_ros.msg import ActiveCommitments, Belief, Decision
 from support.bags import write_bag, write_labels
 from support.interfaces import provide
 from support.live import Reports
@@ -69,14 +69,17 @@ def test_live_equals_replay_in_its_commitments_too(ros, small, tmp_path):
     assert qmind(["replay", str(bag), "--model", str(small.model), "--out", str(out)]) == 0
     with Bag(out) as results:
         replayed = [message for *_, message in results.messages(["/qmind/commitment"])]
-    live, rows = ros.collect(Commitment, "commitment"), replay(bag, small.model)
+    # At this speed a commitment can end before DDS has found the publisher of `commitment`.
+    actives, rows = ros.collect(ActiveCommitments, "active"), replay(bag, small.model)
     assert_equal(rows, *play(ros, bag, small.model, len(rows)))
-    ros.wait_for(lambda: sum(not c.retracted for c in live) >= len(replayed) >= 10)
-    # When the clock leaps a pause, the silence may be noticed before the episode's end.
-    live = [c for c in live if not c.reason.startswith("beliefs have stopped")]
+
+    def live():
+        return {c.id: c for active in actives for c in active.commitments}.values()
+
+    ros.wait_for(lambda: len(live()) >= len(replayed) >= 10)
     found, expected = (
         [(stamp_ns(c), c.episode, c.action, c.retracted, round(c.confidence, 9)) for c in each]
-        for each in (live, replayed)
+        for each in (live(), replayed)
     )
     assert found == expected
 

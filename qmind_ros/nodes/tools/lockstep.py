@@ -55,15 +55,19 @@ class Lockstep:
         return {topic for topic, out in self._publishers.items() if out.get_subscription_count()}
 
     def find_listeners(self) -> None:
-        """From now on, keep in step with every node that subscribes to one of the topics."""
-        names = {
-            f"{info.node_namespace.rstrip('/')}/{info.node_name}"
-            for topic in self._publishers
-            for info in self._node.get_subscriptions_info_by_topic(topic)
-            if not info.node_name.startswith("_")  # hidden, or not yet discovered by name
-        }
-        for name in sorted(names - {self._node.get_fully_qualified_name()}):
-            self.follow(name)
+        """From now on, keep in step with every node that subscribes to a topic, or to the clock.
+
+        A node downstream that fell behind the clock would take its beliefs for stale.
+        """
+        for topics in (self._publishers, ["/clock"] if self._clock else []):
+            names = {
+                f"{info.node_namespace.rstrip('/')}/{info.node_name}"
+                for topic in topics
+                for info in self._node.get_subscriptions_info_by_topic(topic)
+                if not info.node_name.startswith("_")  # hidden, or not yet discovered by name
+            }
+            for name in sorted(names - {self._node.get_fully_qualified_name()}):
+                self.follow(name)
 
     def follow(self, name: str) -> None:
         """Keep in step with this node too. Those downstream should be followed last."""

@@ -57,6 +57,7 @@ class Player:
         before: set[str] = set()
         while heard() != before:
             before = heard()
+            self._out.find_listeners()  # early, so that their services are found in time
             self._out.wait(_SETTLE_SECONDS)
         self._out.find_listeners()
 
