@@ -21,7 +21,7 @@ from qmind_ros.decision.trust import ENOUGH_PEOPLE
 from qmind_ros.training.calibrating import fit_calibration, log_losses
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.features import encode_dataset
-from qmind_ros.training.fitting import fit_member, read_episodes
+from qmind_ros.training.fitting import Job, fit_member, groundwork, read_episodes
 from qmind_ros.training.folds import make_folds
 from qmind_ros.training.options import VARIANTS, TrainOptions
 from qmind_ros.training.selection import MEMBERS
@@ -36,16 +36,18 @@ def held_out_beliefs(data: Dataset) -> np.ndarray:
     features = encode_dataset(data, folds.data.bounds, memory=True)
     places = [(member, fold) for member in range(MEMBERS) for fold in range(len(folds))]
     jobs = [
-        (features, np.flatnonzero(folds.of_episode != fold), VARIANTS["full"], True, (member, fold))
-        for member, fold in places
+        Job(features, np.flatnonzero(folds.of_episode != fold), VARIANTS["full"], True, (n, fold))
+        for n, fold in places
     ]
     with open_workers(TrainOptions(), None) as workers:
-        fitted = workers.compute(fit_member, jobs, Stage("", 0, 1))
+        firsts = [(job._replace(variant=groundwork(job.variant)), None) for job in jobs]
+        earlier = workers.compute(fit_member, firsts, Stage("", 0, 1))
+        fitted = workers.compute(fit_member, [*zip(jobs, earlier, strict=True)], Stage("", 0, 1))
     born = np.empty((MEMBERS, len(data.labels), len(data.intents)))
     for (member, fold), each in zip(places, fitted, strict=True):
         episodes = np.flatnonzero(folds.of_episode == fold)
         frames, _ = rows_between(features.bounds[episodes], features.bounds[episodes + 1])
-        born[member, frames] = read_episodes(each, features, episodes).probs
+        born[member, frames] = read_episodes(each.member, features, episodes).probs
     return born
 
 

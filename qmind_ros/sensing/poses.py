@@ -1,6 +1,7 @@
 """Rigid poses as plain tuples, which beat numpy at this size."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 Pose = tuple[float, float, float, float, float, float, float]  # x y z, then quaternion x y z w
@@ -23,6 +24,18 @@ def rotation_features(x: float, y: float, z: float, w: float) -> tuple[float, ..
         1.0 - s * (x * x + z * z),
         s * (y * z + x * w),
     )
+
+
+def line_of_sight(axes: Sequence[float], along_z: bool) -> tuple[float, float, float]:
+    """Where a pose looks or points, from its `rotation_features`: along x, or else along z."""
+    a, b, c, d, e, f = axes
+    return (b * f - c * e, c * d - a * f, a * e - b * d) if along_z else (a, b, c)
+
+
+def angle_between(direction: Sequence[float], way: Sequence[float]) -> float:
+    """In radians. `direction` has the length one."""
+    ahead = math.sumprod(direction, way)
+    return math.atan2(math.dist(way, [ahead * each for each in direction]), ahead)
 
 
 def pose_of(transform: Any) -> Pose:

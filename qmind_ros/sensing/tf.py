@@ -13,9 +13,11 @@ from qmind_ros.sensing.names import PERSON, id_in, is_optical, looks_along_z, pe
 from qmind_ros.sensing.poses import (
     ORIGIN,
     Pose,
+    angle_between,
     compose,
     interpolate,
     invert,
+    line_of_sight,
     pose_of,
     rotation_features,
 )
@@ -122,8 +124,8 @@ class _Chain:
             rate = (self.distance - before) * SECOND / step_ns if 0 < step_ns < STALE_NS else 0.0
             values = self.distance, rate
         elif "looks_at" in fields:
-            ahead, *aside = (tz, tx, ty) if self._looks_along_z() else (tx, ty, tz)
-            values = (math.atan2(math.hypot(*aside), ahead),)
+            sight = line_of_sight(rotation_features(*ORIGIN[3:]), self._looks_along_z())
+            values = (angle_between(sight, (tx, ty, tz)),)
         return self.spec, self.person, stamp_ns, values, self.ends[0]
 
     def _looks_along_z(self) -> bool:

@@ -1,8 +1,14 @@
-"""Fitting one member to some episodes, and reading others with it."""
+"""Fitting one member to some episodes, and reading others with it.
+
+Most of a fit goes into the evidence, which the cheap Bayes limit learns as well as any. So that is
+fitted first, and each variant goes on from there for a few steps.
+"""
 
 from collections.abc import Mapping
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +25,8 @@ from qmind_ros.training.options import Variant
 from qmind_ros.training.starts import start
 from qmind_ros.training.windows import Windows
 
-STEPS = 400
+FIRST_STEPS, FURTHER_STEPS = 280, 120
+FURTHER_PACE = 0.5  # of the learning rate, for what has been learned before
 HIDDEN_UNITS = 64
 CONTEXT_SIGNALS = 4
 RAW_BETA = 2.0
@@ -39,19 +46,34 @@ RAW_PULL = {
 }
 
 
-def fit_member(
-    data: FeatureSet,
-    episodes: np.ndarray,
-    variant: Variant,
-    forgetting: bool,
-    seed: tuple[int, ...],
-    stopped: Event | None = None,
-) -> Member:
-    random, architecture = np.random.default_rng(seed), _architecture(data, variant, forgetting)
+class Job(NamedTuple):
+    data: FeatureSet
+    episodes: np.ndarray
+    variant: Variant
+    forgetting: bool
+    seed: tuple[int, ...]
+
+
+class Fit(NamedTuple):
+    member: Member
+    learned: dict[str, np.ndarray]  # θ by block, for another fit to go on from
+
+
+def groundwork(variant: Variant) -> Variant:
+    """What is fitted before this variant. A learned readout has no Bayes limit to start from."""
+    if variant.spare_dimensions is not None:
+        return variant
+    return replace(variant, limit="bayes", description="")
+
+
+def fit_member(job: Job, earlier: Fit | None, stopped: Event | None = None) -> Fit:
+    data, episodes, variant, forgetting, seed = job
+    random = np.random.default_rng((*seed, earlier is not None))
+    architecture = _architecture(data, variant, forgetting)
     windows = Windows(data, episodes, random)
     rows, _ = rows_between(data.bounds[episodes], data.bounds[episodes + 1])
     rows = rows[data.labels[rows] >= 0]
-    first = start(architecture, data, rows, random)
+    anchor = start(architecture, data, rows, random)
     pull = _by_block(architecture, {} if variant.encoder else RAW_PULL) / len(rows)
 
     def gradient_at(theta: np.ndarray) -> np.ndarray:
@@ -60,11 +82,18 @@ def fit_member(
         batch = windows.draw()
         augment(batch, data.encoder, random)
         kept = kept_units(batch, architecture.hidden, random)
-        return architecture.loss_and_gradient(theta, batch, kept)[1] + pull * (theta - first)
+        gradient = architecture.loss_and_gradient(theta, batch, kept)[1]
+        return gradient if variant.encoder else gradient + pull * (theta - anchor)
 
     rate = _by_block(architecture, ENCODED_RATES if variant.encoder else RAW_RATES, USUAL_RATE)
     decay = _by_block(architecture, ENCODED_DECAY if variant.encoder else {})
-    return architecture.member(descend(gradient_at, first, STEPS, rate, decay))
+    theta = anchor.copy()
+    for name, block in earlier.learned.items() if earlier else ():
+        architecture.blocks(theta)[name][:] = block
+        architecture.blocks(rate)[name][:] *= FURTHER_PACE
+    theta = descend(gradient_at, theta, FURTHER_STEPS if earlier else FIRST_STEPS, rate, decay)
+    learned = {name: block for name, block in architecture.blocks(theta).items() if block.size}
+    return Fit(architecture.member(theta), learned)
 
 
 def read_episodes(member: Member, data: FeatureSet, episodes: np.ndarray) -> Trace:

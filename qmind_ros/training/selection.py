@@ -1,8 +1,7 @@
 """Choosing a variant on held-out data, and then fitting it to all of the data."""
 
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from itertools import cycle, product
 from threading import Event
 
 import numpy as np
@@ -19,9 +18,9 @@ from qmind_ros.training.comparison import Candidate, HeldOutScore, as_candidate,
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.examples import choose_examples, fit_distance_scale, fit_pooling
 from qmind_ros.training.features import FeatureSet, encode_dataset
-from qmind_ros.training.fitting import fit_member, read_episodes
+from qmind_ros.training.fitting import Fit, Job, fit_member, groundwork, read_episodes
 from qmind_ros.training.folds import Folds, make_folds
-from qmind_ros.training.options import VARIANTS, TrainOptions
+from qmind_ros.training.options import VARIANTS, TrainOptions, Variant
 from qmind_ros.training.workers import Stage, Workers
 
 MEMBERS = 4
@@ -29,11 +28,12 @@ CLEAR_LEAD = 2.0  # standard errors, for another variant to replace the full fil
 HOPELESS_LEAD = 2.5  # standard errors, for a variant to be dropped after one fold
 LEAST_LEAD = 0.01  # nats a frame: less than this is a tie, however steady
 
-FIRST_FOLD = Stage("Trying the variants", 0.1, 0.3)
-OTHER_FOLDS = Stage("Comparing on held-out data", 0.3, 0.7)
-ALL_DATA = Stage("Learning from all the data", 0.7, 0.97)
+ROTATING_INTENTS = 24  # with more, rotation is so dear that it must earn its place
 
-_Entry = tuple[str, int]  # a variant, and the fold that is held out
+GROUNDWORK = Stage("Learning the evidence", 0.1, 0.35)
+FIRST_FOLD = Stage("Trying the variants", 0.35, 0.5)
+OTHER_FOLDS = Stage("Comparing on held-out data", 0.5, 0.8)
+ALL_DATA = Stage("Learning from all the data", 0.8, 0.97)
 
 
 @dataclass(frozen=True)
@@ -50,20 +50,25 @@ class Selection:
 class Comparison:
     folds: Folds
     encoded: dict[bool, FeatureSet]  # with the encoder, and without
+    fits: dict[str, list[Fit]]  # of each variant, fold by fold
     finalists: dict[str, HeldOutScore]
     candidates: list[Candidate]
 
 
 def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Workers) -> Selection:
-    comparison = compare(data, costs, variants_to_try(options), options, workers)
+    names = variants_to_try(options)
+    if len(data.intents) > ROTATING_INTENTS:
+        names.sort(key=lambda name: VARIANTS[name].limit != "bayes")
+    comparison = compare(data, costs, names, options, workers)
     folds = comparison.folds
     chosen, reason = _choose(comparison.finalists, folds, forced=options.variant is not None)
     variant, score = VARIANTS[chosen], comparison.finalists[chosen]
 
     features, everything = comparison.encoded[variant.encoder], np.arange(len(folds.of_episode))
     seeds = [(options.seed, len(folds) + member) for member in range(MEMBERS)]
-    jobs = [(features, everything, variant, options.forgetting, seed) for seed in seeds]
-    members = workers.compute(fit_member, jobs, ALL_DATA)
+    jobs = [Job(features, everything, variant, options.forgetting, seed) for seed in seeds]
+    fits = workers.compute(fit_member, [*zip(jobs, cycle(comparison.fits[chosen]))], ALL_DATA)
+    members = [fit.member for fit in fits]
     evidence = join_members([member.evidence for member in members])
     dynamics = join_members([member.dynamics for member in members])
 
@@ -98,37 +103,30 @@ def compare(
     folds = make_folds(data, np.random.default_rng(options.seed))
     kinds = {VARIANTS[name].encoder for name in names}
     encoded = {kind: encode_dataset(data, folds.data.bounds, kind) for kind in kinds}
+    fits: dict[str, list[Fit]] = {name: [] for name in names}
     traces: dict[str, list[Trace]] = {name: [] for name in names}
 
-    def begin(entries: list[_Entry]) -> Generator[Trace, None, None]:
-        jobs = [
-            (encoded[VARIANTS[name].encoder], folds.of_episode, fold, name, options)
-            for name, fold in entries
-        ]
-        return streams.enter_context(closing(workers.stream(_validate, jobs)))
+    def job(variant: Variant, fold: int) -> Job:
+        others, seed = np.flatnonzero(folds.of_episode != fold), (options.seed, fold)
+        return Job(encoded[variant.encoder], others, variant, options.forgetting, seed)
 
-    def finish(
-        entries: list[_Entry], results: Iterator[Trace], stage: Stage
-    ) -> dict[str, HeldOutScore]:
-        taken = workers.take(results, len(entries), stage)
-        for (name, _), trace in zip(entries, taken, strict=True):
+    bases = [*product(dict.fromkeys(groundwork(VARIANTS[n]) for n in names), range(len(folds)))]
+    results = workers.compute(fit_member, [(job(*base), None) for base in bases], GROUNDWORK)
+    earlier = dict(zip(bases, results, strict=True))
+
+    def validate(names: list[str], some_folds: range, stage: Stage) -> dict[str, HeldOutScore]:
+        entries = [*product(names, some_folds)]
+        jobs = [(job(VARIANTS[n], k), earlier[groundwork(VARIANTS[n]), k]) for n, k in entries]
+        results = workers.compute(_validate, jobs, stage)
+        for (name, _), (fit, trace) in zip(entries, results, strict=True):
+            fits[name].append(fit)
             traces[name].append(trace)
-        return {name: score_held_out(folds, traces[name], costs) for name in dict(entries)}
+        return {name: score_held_out(folds, traces[name], costs) for name in names}
 
-    opening = [(name, 0) for name in names]
-    later = [(name, fold) for name in names for fold in range(1, len(folds))]
-    with ExitStack() as streams:
-        # No core waits for the first fold's verdict, as it is usually the last names that drop out.
-        results = begin(opening + later)
-        first = finish(opening, results, FIRST_FOLD)
-        hopeful = _hopeful(first)
-        wanted = [(name, fold) for name, fold in later if name in hopeful]
-        if wanted != later[: len(wanted)]:
-            results.close()
-            results = begin(wanted)
-        final = finish(wanted, results, OTHER_FOLDS)
+    first = validate(names, range(1), FIRST_FOLD)
+    final = validate(_hopeful(first, len(data.intents)), range(1, len(folds)), OTHER_FOLDS)
     candidates = [as_candidate(n, final if n in final else first, n not in final) for n in names]
-    return Comparison(folds, encoded, final, candidates)
+    return Comparison(folds, encoded, fits, final, candidates)
 
 
 def variants_to_try(options: TrainOptions) -> list[str]:
@@ -143,22 +141,17 @@ def variants_to_try(options: TrainOptions) -> list[str]:
     return [options.variant]
 
 
-def _validate(
-    data: FeatureSet,
-    fold_of_episode: np.ndarray,
-    fold: int,
-    name: str,
-    options: TrainOptions,
-    stopped: Event | None = None,
-) -> Trace:
-    training, held_out = map(np.flatnonzero, (fold_of_episode != fold, fold_of_episode == fold))
-    seed = options.seed, fold
-    member = fit_member(data, training, VARIANTS[name], options.forgetting, seed, stopped)
-    return read_episodes(member, data, held_out)
+def _validate(job: Job, earlier: Fit, stopped: Event | None = None) -> tuple[Fit, Trace]:
+    fit = fit_member(job, earlier, stopped)
+    held_out = np.setdiff1d(np.arange(len(job.data.bounds) - 1), job.episodes)
+    return fit, read_episodes(fit.member, job.data, held_out)
 
 
-def _hopeful(scores: dict[str, HeldOutScore]) -> list[str]:
-    """The leader's kin always go on, so that the report can compare the filter with its limits."""
+def _hopeful(scores: dict[str, HeldOutScore], intents: int) -> list[str]:
+    """The leader's kin go on, so that the report can compare the filter with its limits."""
+    if intents > ROTATING_INTENTS:
+        favourite = next(iter(scores.values()))
+        return [n for n, s in scores.items() if s is favourite or _leads(s, favourite, CLEAR_LEAD)]
     leader = min(scores, key=lambda name: scores[name].loss)
     return [
         name

@@ -9,6 +9,7 @@ BATCH_FRAMES = 1280
 WHOLE_FRAMES = 128  # an episode of at most this many is never cut
 SETTLING_FRAMES = (16, 128)  # open a window: they move the belief from the prior, and add no loss
 FULL_BATCH_INTENTS = 12  # with more, a frame is so dear that batches shrink
+FULL_BATCH_FEATURES, LEAST_SHARE = 6000, 1 / 3  # likewise, down to that share of the frames
 
 
 class Windows:
@@ -21,7 +22,8 @@ class Windows:
         chances = summed[self._ends] - summed[self._starts]
         self._chances = chances / chances.sum()
         self._cumulative = np.cumsum(self._chances)
-        frames = BATCH_FRAMES * min(1.0, FULL_BATCH_INTENTS / data.intents)
+        for_width = max(FULL_BATCH_FEATURES / data.encoder.width, LEAST_SHARE)
+        frames = BATCH_FRAMES * min(1.0, FULL_BATCH_INTENTS / data.intents, for_width)
         count = frames / (self._chances @ (self._ends - self._opens))
         self._count = max(4, min(round(count), np.count_nonzero(chances)))
 

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -36,30 +35,25 @@ class Workers:
     def compute[Result](
         self, function: Callable[..., Result], jobs: Sequence[tuple], stage: Stage
     ) -> list[Result]:
-        with closing(self.stream(function, jobs)) as results:
-            return self.take(results, len(jobs), stage)
+        """The results of numerical jobs, which release the GIL, so that threads share the data.
 
-    def stream[Result](
-        self, function: Callable[..., Result], jobs: Sequence[tuple]
-    ) -> Generator[Result, None, None]:
-        """The results of numerical jobs, in order. Closing the stream abandons those to come.
-
-        The jobs release the GIL, so threads can share one copy of the data.
+        On this machine a job's last argument is an event, which tells it to give up.
         """
-        if self.client:
-            yield from self._map(_on_one_core, [(function, *job) for job in jobs], "dask")
-            return
         abandoned = threading.Event()
-        try:
-            yield from self._map(function, [(*job, abandoned) for job in jobs], "threading")
-        finally:
-            abandoned.set()
+        if self.client:
+            results = self._map(_on_one_core, [(function, *job) for job in jobs], "dask")
+        else:
+            results = self._map(function, [(*job, abandoned) for job in jobs], "threading")
+        with closing(results):
+            try:
+                return self._take(results, len(jobs), stage)
+            finally:
+                abandoned.set()
 
-    def take[Result](self, results: Iterator[Result], count: int, stage: Stage) -> list[Result]:
-        """The next `count` results, which are the work of that stage."""
+    def _take[Result](self, results: Iterator[Result], count: int, stage: Stage) -> list[Result]:
         self.progress(stage.name, stage.start)
         taken = []
-        for result in islice(results, count):
+        for result in results:
             taken.append(result)
             self.progress(stage.name, stage.start + len(taken) / count * (stage.end - stage.start))
         return taken
@@ -79,7 +73,7 @@ class Workers:
             if all(there == here for there in self.client.run(_fingerprints, paths).values()):
                 backend = "dask"
         with closing(self._map(function, jobs, backend)) as results:
-            return self.take(results, len(jobs), stage)
+            return self._take(results, len(jobs), stage)
 
     def _map(self, function: Callable, jobs: Sequence[tuple], backend: str) -> Generator:
         width = -1 if backend == "dask" else min(self.jobs, len(jobs))

@@ -6,7 +6,6 @@ from support import targets
 from support.bags import (
     at,
     float_array,
-    header,
     joint_state,
     make,
     point,
@@ -16,7 +15,7 @@ from support.bags import (
     transform,
 )
 from support.sensing import Rig, by_arrival, frames_in, seconds_of, times, values_of
-from support.trackers import bodies, changing_places, joy, scene, side
+from support.trackers import bodies, changing_places, imu, joy, scene, side
 
 from qmind_ros.errors import QmindError
 from qmind_ros.sensing.frames import EpisodeEnd
@@ -77,12 +76,6 @@ def test_an_id_that_is_in_one_joints_name_by_chance_stays(tmp_path):
     messages = scene("/p/1/j", lambda t: joint_state(t, ["joint_1", "joint_2"], [t, 1]))
     rig = Rig(tmp_path, messages, 'b: {topic: "/p/{person}/j"}')
     assert rig.layout.inputs[0].joints == ("joint_1", "joint_2")
-
-
-def imu(t, is_lost):
-    vector, known = make("geometry_msgs/Vector3", 1.0, 2.0, 3.0), np.zeros(9)
-    first = np.append(-1.0 * is_lost, np.zeros(8))
-    return make("sensor_msgs/Imu", header(t), quaternion(), known, vector, first, vector, known)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import numpy as np
 from rosbags.typesys import get_types_from_msg
-from support.bags import STORE, header, make
+from support.bags import STORE, header, make, quaternion
 from support.sensing import times
 
 for _name, _text in {
@@ -34,3 +34,9 @@ def changing_places(t):
 
 def joy(t, x):
     return make("sensor_msgs/Joy", header(t), np.float32([x, 0]), np.int32([]))
+
+
+def imu(t, is_lost):
+    vector, known = make("geometry_msgs/Vector3", 1.0, 2.0, 3.0), np.zeros(9)
+    first = np.append(-1.0 * is_lost, np.zeros(8))
+    return make("sensor_msgs/Imu", header(t), quaternion(), known, vector, first, vector, known)

@@ -51,7 +51,7 @@ def test_progress_rises_to_one_and_can_cancel(bags):
         weights(bags, cancel)
 
 
-def test_closing_a_stream_stops_its_running_jobs_and_starts_no_more():
+def test_a_cancelled_stage_stops_its_running_jobs_and_starts_no_more():
     started, told_to_stop = [], queue.Queue()
 
     def job(number, abandoned):
@@ -60,12 +60,15 @@ def test_closing_a_stream_stops_its_running_jobs_and_starts_no_more():
             told_to_stop.put(abandoned.wait(30))
         return number
 
-    with workers.open_workers(TrainOptions(jobs=2), None) as pool:
-        results = pool.stream(job, [(number,) for number in range(20)])
-        assert next(results) == 0
-        while len(started) < 2:
+    def cancel_after_the_first(_, done):
+        while done and len(started) < 2:
             time.sleep(0.01)
-        results.close()
+        if done:
+            raise InterruptedError
+
+    opened = workers.open_workers(TrainOptions(jobs=2), cancel_after_the_first)
+    with pytest.raises(InterruptedError), opened as pool:
+        pool.compute(job, [(number,) for number in range(20)], workers.Stage("", 0, 1))
     assert told_to_stop.get(timeout=30)
     assert len(started) <= 3
 

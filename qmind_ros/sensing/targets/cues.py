@@ -8,7 +8,7 @@ from qmind_ros.belief.targets.parameters import CUE_WIDTHS
 from qmind_ros.errors import QmindError
 from qmind_ros.sensing.layout import ANY_TYPE, InputLayout, Layout, Part
 from qmind_ros.sensing.names import is_optical, looks_along_z
-from qmind_ros.sensing.poses import Pose, compose, rotation_features
+from qmind_ros.sensing.poses import Pose, compose, line_of_sight, rotation_features
 from qmind_ros.sensing.readers import (
     Columns,
     NotListed,
@@ -72,14 +72,16 @@ def cue_reader(spec: InputSpec) -> Reader:
         if pose[3:] == NO_TURN:
             raise UnusableMessage("it has no orientation to point with. Give the path to a pose")
         frame = spec.frame_id or getattr(getattr(message, "header", None), "frame_id", "")
-        return None, _ray((*pose[:3], *rotation_features(*pose[3:])), is_optical(frame))
+        return None, (*pose[:3], *line_of_sight(rotation_features(*pose[3:]), is_optical(frame)))
 
     return read
 
 
 def cue_from_tf(spec: InputSpec, values: Values) -> Values:
     assert spec.tf
-    return values[:3] if spec.cue == "moves" else _ray(values, looks_along_z(spec.tf[1]))
+    if spec.cue == "moves":
+        return values[:3]
+    return *values[:3], *line_of_sight(values[3:], looks_along_z(spec.tf[1]))
 
 
 def moved_cue(values: Values, by: Pose) -> Values:
@@ -89,8 +91,3 @@ def moved_cue(values: Values, by: Pose) -> Values:
         return place
     turn: Pose = (0.0, 0.0, 0.0, *by[3:])
     return *place, *compose(turn, (values[3], values[4], values[5], 0.0, 0.0, 0.0, 1.0))[:3]
-
-
-def _ray(position_and_axes: Values, along_z: bool) -> Values:
-    *position, a, b, c, d, e, f = position_and_axes
-    return *position, *((b * f - c * e, c * d - a * f, a * e - b * d) if along_z else (a, b, c))

@@ -1,7 +1,6 @@
 """Labelled episodes of simulated people, as imperfect sensors would see them."""
 
 import numpy as np
-from scipy.signal import lfilter
 
 from qmind_ros.belief.fit.targets import Example
 from qmind_ros.belief.sequences import bounds_of
@@ -195,6 +194,8 @@ def _as_example(
 
 
 def _lag(signal: np.ndarray, frames: float) -> np.ndarray:
+    from scipy.signal import lfilter  # a slow import, which a task with intents need not wait for
+
     kept = np.exp(-1 / frames)
     return signal[0] + lfilter([1 - kept], [1, -kept], signal - signal[0], axis=0)
 
