@@ -36,10 +36,13 @@
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- numba, rosbags and threadpoolctl come from pip: see docs/install.md. -->
+  <exec_depend>python3-dateutil</exec_depend>
+  <exec_depend>python3-flask</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-joblib</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>

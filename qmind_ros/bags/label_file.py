@@ -10,9 +10,10 @@ from pathlib import Path
 from qmind_ros.bags.labels import Interval, intent_index
 from qmind_ros.bags.source import LABELS_SUFFIX
 from qmind_ros.errors import QmindError, suggest
-from qmind_ros.files import MOST_TABLE_BYTES, Row, read_table, read_text
+from qmind_ros.files import read_text
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.spelling import folded
+from qmind_ros.tables import MOST_TABLE_BYTES, Row, read_table
 
 _ROUNDING_NS = 1000  # a stamp that has been through a float is this far out at most
 _TOUCHING_NS = SECOND // 1000

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from qmind_ros.errors import QmindError
-from qmind_ros.files import Row, read_table
 from qmind_ros.hsm.fitting import Counts
 from qmind_ros.spelling import folded
+from qmind_ros.tables import Row, read_table
 
 MOST_POLL_QUESTIONS = 8
 MOST_VALUES = 12

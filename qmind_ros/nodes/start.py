@@ -30,8 +30,10 @@ def why_ros_cannot_run() -> str:
     except ImportError as error:
         return (
             f"This needs ROS 2 Jazzy, with its updates, or Kilted ({error}). Humble and Iron do "
-            "not work. Source such an installation; bags from any distribution can be used."
+            "not work. Source such an installation. Commands that work on bags need no ROS."
         )
+    if not hasattr(importlib.import_module("qmind_ros.msg"), "Belief"):
+        return "This installation has no ROS messages. Build the package with colcon."
     return ""
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 from rosbags.interfaces import (
@@ -15,30 +14,24 @@ from rosbags.interfaces import (
     QosReliability,
     QosTime,
 )
-from rosbags.rosbag2 import StoragePlugin, Writer
 
+from qmind_ros.bags.writer import new_bag
 from qmind_ros.belief.estimate import Estimate
 from qmind_ros.decision.events import ActiveCommitments, Answer, Commitment, Event, Outcome
-from qmind_ros.errors import QmindError
 from qmind_ros.messages.definitions import own_typestore
 from qmind_ros.messages.results import TOPICS, MessageMaker
 from qmind_ros.model.model import Model
 from qmind_ros.replay.run import Sink
 
 NAMESPACE = "/qmind"
-METADATA_VERSION: Final = 8  # Jazzy reads it, as do later releases
 _LATCHED_DEPTHS: dict[type, int] = {Commitment: 100, ActiveCommitments: 1}
 
 
 @contextmanager
 def bag_sink(path: Path, model: Model) -> Iterator[Sink]:
-    """`path` becomes a lone file if it ends in .mcap, and otherwise a bag's folder."""
     store = own_typestore()
     maker, intents = MessageMaker(store.types.__getitem__, np.array), model.task.intents
-    with (
-        _new_bag(path) as folder,
-        Writer(folder, version=METADATA_VERSION, storage_plugin=StoragePlugin.MCAP) as writer,
-    ):
+    with new_bag(path) as writer:
         connections = {
             kind: writer.add_connection(
                 f"{NAMESPACE}/{topic}",
@@ -76,19 +69,3 @@ def _qos(kind: type) -> Qos:
         liveliness_lease_duration=never,
         avoid_ros_namespace_conventions=False,
     )
-
-
-@contextmanager
-def _new_bag(path: Path) -> Iterator[Path]:
-    """Yield a folder to write a bag in, which moves to `path` if the block ends with no error."""
-    try:
-        if path.exists():
-            raise QmindError(f"{path} exists, and a bag is never replaced. Choose another name.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(".part", f".{path.name}.", path.parent) as scratch:
-            folder = Path(scratch, path.name)
-            yield folder
-            is_lone = path.suffix.lower() == ".mcap"
-            (next(folder.glob("*.mcap")) if is_lone else folder).rename(path)
-    except OSError as error:
-        raise QmindError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

@@ -62,14 +62,30 @@ def train(
             if len(bags) < ENOUGH_PEOPLE:
                 require_a_way_to_keep(task.decision)
             recordings, dialogues = _read_bags(bags, task, layout, workers)
-        recordings, groups, notes = without_repeats(recordings)
-        _require_labels(recordings)
-        if task.sensing.targets:
-            training = train_on_targets(recordings, groups, task, layout, options, workers)
-        else:
-            training = _train_on_intents(
-                recordings, groups, dialogues, task, layout, options, workers
-            )
+        return _learn(recordings, dialogues, task, layout, options, workers)
+
+
+def train_on_recordings(
+    recordings: list[Recording], task: Task, layout: Layout, options: TrainOptions
+) -> Training:
+    with open_workers(options, None) as workers:
+        return _learn(recordings, [], task, layout, options, workers)
+
+
+def _learn(
+    recordings: list[Recording],
+    dialogues: list[Dialogue],
+    task: Task,
+    layout: Layout,
+    options: TrainOptions,
+    workers: Workers,
+) -> Training:
+    recordings, groups, notes = without_repeats(recordings)
+    _require_labels(recordings)
+    if task.sensing.targets:
+        training = train_on_targets(recordings, groups, task, layout, options, workers)
+    else:
+        training = _train_on_intents(recordings, groups, dialogues, task, layout, options, workers)
     return replace(training, notes=notes + training.notes)
 
 

@@ -7,7 +7,7 @@ from support.sensing import HAND, by_arrival, ramp, task_with
 from qmind_ros.bags.recording import read_recording
 from qmind_ros.bags.survey import survey_layout
 from qmind_ros.errors import QmindError
-from qmind_ros.files import Row, read_table
+from qmind_ros.tables import Row, read_table
 
 CLEAN = "start,end,intent\n0,0.45,give\n0.5,0.7,take\n"
 PAINTED = ["00000111.."]

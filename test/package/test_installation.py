@@ -15,6 +15,8 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+import qmind_ros
+
 SOURCE = Path(__file__).parents[2]
 NODES = ["belief_node", "decision_node", "monitor_node", "trainer_node"]
 LAUNCH_FILES = sorted((SOURCE / "launch").glob("*.launch.py"))
@@ -64,7 +66,7 @@ def test_the_installed_command_runs_from_anywhere(prefix, tmp_path):
 
 
 def test_both_builds_have_one_version():
-    assert f"version = {MANIFEST.findtext('version')}\n" in (SOURCE / "setup.cfg").read_text()
+    assert MANIFEST.findtext("version") == qmind_ros.__version__
 
 
 @pytest.mark.parametrize("node", NODES)

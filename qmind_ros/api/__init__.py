@@ -1,0 +1,1 @@
+"""Training and models for Python programs and notebooks. `qmind_ros` exports the names."""

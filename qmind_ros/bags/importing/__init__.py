@@ -1,0 +1,1 @@
+"""From a CSV log to a bag."""

@@ -1,0 +1,1 @@
+from support.commands import here, qmind, start_qmind, trained  # noqa: F401
