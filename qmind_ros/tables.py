@@ -76,6 +76,7 @@ class Row:
 class Table[Rows: Iterable[Row]]:
     columns: tuple[str, ...]  # those asked for are named as asked, the others as written
     rows: Rows
+    remarks: list[str]  # titles, and the comments among the rows that have been read
 
 
 def read_table(
@@ -99,7 +100,7 @@ def read_table(
             f"{path}: the {what} has no header row with the columns {', '.join(required)}. "
             f"Make its first line: {','.join(required)}"
         )
-    return Table(table.columns, list(table.rows))
+    return Table(table.columns, list(table.rows), table.remarks)
 
 
 @contextmanager
@@ -159,7 +160,9 @@ def _table(
     decimals = (_EVIDENT_DECIMAL.fullmatch(cell) for _, cells in first for cell in cells)
     marks = "".join({found[1] or found[2] for found in decimals if found}).replace(separator, "")
     usual_marks = ".," if separator == ";" else "."
-    return Table(columns, _rows(path, header, itertools.chain(first, records), marks, usual_marks))
+    remarks = [" ".join(cells).strip() for _, cells in top[:place]]
+    rows = _rows(path, header, itertools.chain(first, records), remarks, marks, usual_marks)
+    return Table(columns, rows, remarks)
 
 
 def _records(path: Path, what: str, file: TextIO, separator: str) -> Iterator[Record]:
@@ -172,11 +175,14 @@ def _records(path: Path, what: str, file: TextIO, separator: str) -> Iterator[Re
         raise QmindError(f"{path}: the {what} is not CSV ({error}). Save it as CSV.") from None
 
 
-def _rows(path: Path, header: list[str], records: Iterable[Record], *marks: str) -> Iterator[Row]:
+def _rows(
+    path: Path, header: list[str], records: Iterable[Record], remarks: list[str], *marks: str
+) -> Iterator[Row]:
     keys = [*map(column_key, header)]
     for line, cells in records:
         # A cell such as #REF! or #3 starts no comment.
         if cells[0].startswith("# ") or (cells[0].startswith("#") and not any(cells[1:])):
+            remarks.append(" ".join(cells).strip())
             continue
         if column_key(cells[0]) == keys[0] and [*map(column_key, cells)] == keys:
             continue

@@ -13,7 +13,7 @@ from qmind_ros.errors import QmindError, suggest
 from qmind_ros.files import read_text
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.spelling import folded
-from qmind_ros.tables import MOST_TABLE_BYTES, Row, read_table
+from qmind_ros.tables import MOST_TABLE_BYTES, Row, Table, read_table
 
 _ROUNDING_NS = 1000  # a stamp that has been through a float is this far out at most
 _TOUCHING_NS = SECOND // 1000
@@ -45,7 +45,7 @@ def label_path(bag: Path) -> Path:
     return next((path for path in paths if path.exists()), paths[-1])
 
 
-def label_rows(path: Path) -> list[Row]:
+def label_table(path: Path) -> Table[list[Row]]:
     try:
         table = read_table(path, "label file", ("start", "end", "intent"), ("person", "time"))
     except QmindError:
@@ -59,7 +59,7 @@ def label_rows(path: Path) -> list[Row]:
     alike = [name for name in table.columns if name.casefold().startswith("person")]
     if alike and "person" not in alike:
         raise QmindError(f"{path}: the column '{alike[0]}' is not known. Call it 'person'.")
-    return table.rows
+    return table
 
 
 def _holds_json(path: Path) -> bool:
@@ -75,20 +75,32 @@ def read_label_file(
 
     `people` are the ids in the bag; a task without {person} has only the empty one.
     """
-    if not (rows := label_rows(path)):
+    rows = label_table(path).rows
+    stated, follows_recorder = stated_intervals(rows, intents, times, people)
+    return [_within(each, times) for each in stated], follows_recorder
+
+
+def stated_intervals(
+    rows: list[Row], intents: Sequence[str], times: BagTimes, people: Collection[str]
+) -> tuple[list[Interval], bool]:
+    """The same, with each row's times as stamps, and otherwise just as they are written."""
+    if not rows:
         return [], False
     written = [_interval(row, intents, people) for row in rows]
     _refuse_other_units(rows, written, times)
     shift_ns = _shift(rows, written, times)
     intervals = [
-        each._replace(
-            start_ns=max(each.start_ns + shift_ns - _ROUNDING_NS, times.first_ns - 1),
-            end_ns=min(each.end_ns + shift_ns + _ROUNDING_NS, times.last_ns + 1),
-        )
-        for each in written
+        e._replace(start_ns=e.start_ns + shift_ns, end_ns=e.end_ns + shift_ns) for e in written
     ]
-    _refuse_conflicts(rows, intervals, intents)
+    _refuse_conflicts(rows, [_within(each, times) for each in intervals], intents)
     return intervals, shift_ns != 0
+
+
+def _within(interval: Interval, times: BagTimes) -> Interval:
+    return interval._replace(
+        start_ns=max(interval.start_ns - _ROUNDING_NS, times.first_ns - 1),
+        end_ns=min(interval.end_ns + _ROUNDING_NS, times.last_ns + 1),
+    )
 
 
 def _interval(row: Row, intents: Sequence[str], people: Collection[str]) -> Interval:

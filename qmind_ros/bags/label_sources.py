@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from qmind_ros.bags.label_file import BagTimes, label_path, label_rows, read_label_file
+from qmind_ros.bags.label_file import BagTimes, label_path, label_table, read_label_file
 from qmind_ros.bags.labels import (
     FOREVER_NS,
     Interval,
@@ -33,7 +33,7 @@ class BagLabels:
             if has_file or has_messages:
                 self.warnings = [f"{bag.path}: ={self._intent} replaces the bag's own labels."]
         elif has_file:
-            rows = label_rows(self._file)
+            rows = label_table(self._file).rows
             self.names = [row.text("intent") for row in rows]
             self.people = {row.text("person") for row in rows} - {""}
             self.warnings = [f"{self._file} replaces the label messages in the bag."] * has_messages

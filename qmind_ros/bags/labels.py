@@ -77,6 +77,16 @@ def _intervals_between(changes: Iterable[tuple[int, str, int]]) -> list[Interval
     return [*closed, *running.values()]
 
 
+def runs(codes: np.ndarray) -> list[tuple[int, int]]:
+    """The first and the last frame of each stretch with one code."""
+    firsts = np.flatnonzero(np.diff(codes, prepend=UNLABELLED - 1))
+    return [*zip(firsts.tolist(), (np.append(firsts[1:], len(codes)) - 1).tolist(), strict=True)]
+
+
+def labelled_runs(labels: np.ndarray) -> list[tuple[int, int]]:
+    return [(first, last) for first, last in runs(labels) if labels[first] != UNLABELLED]
+
+
 class LabelTimeline:
     """Gives each frame the intent of the latest interval that has begun and not ended."""
 

@@ -17,6 +17,7 @@ from qmind_ros.sensing.targets.framer import TargetFramer, make_framer
 LABEL_TYPE = "qmind_ros/msg/Label"
 EPISODE_END_TYPE = "qmind_ros/msg/EpisodeEnd"
 OTHER_CLOCK_NS = SECOND // 2  # stamps this far from receive times are on another clock
+_PROGRESS_MESSAGES = 1000
 _FRAMES_TO_TIME = 20  # of an episode; a frame may go out late, but never early
 
 
@@ -80,13 +81,19 @@ def _list_input(sensing: SensingSpec) -> InputSpec:
 class Playback:
     """Iterate for a bag's frames and episode ends. The other attributes are whole after that."""
 
-    def __init__(self, bag: Bag, sensing: SensingSpec, layout: Layout) -> None:
+    def __init__(
+        self,
+        bag: Bag,
+        sensing: SensingSpec,
+        layout: Layout,
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
         self.label_messages: list[Message] = []
         self.clock_offset_ns = 0  # in the first episode
         self._leads: dict[int, list[int]] = {}  # of each episode's first stamps over receive times
         self.health: list[InputHealth] = []
         self.warnings: list[str] = []
-        self._bag, self._sensing = bag, sensing
+        self._bag, self._sensing, self._progress = bag, sensing, progress
         self._namespace = namespace_of(bag, sensing)
         self._framer = make_framer(sensing, layout, self._namespace)
         self._topics: set[str] = set()
@@ -121,7 +128,10 @@ class Playback:
         bag, framer = self._bag, self._framer
         labels, ends = topics_of_type(bag, LABEL_TYPE), topics_of_type(bag, EPISODE_END_TYPE)
         inputs = {name: absolute(name) for name in self._topics}
-        for topic, received_ns, message in bag.messages([*inputs, *labels, *ends, *others]):
+        messages = bag.messages([*inputs, *labels, *ends, *others])
+        for count, (topic, received_ns, message) in enumerate(messages):
+            if self._progress and count % _PROGRESS_MESSAGES == 0:
+                self._progress((received_ns - bag.start_ns) / max(bag.end_ns - bag.start_ns, 1))
             if topic in inputs:
                 events = framer.push(inputs[topic], message, received_ns)
                 if events and isinstance(newest := events[-1], Frame):

@@ -67,9 +67,9 @@ class Bag:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def messages(self, topics: Iterable[str]) -> Iterator[Message]:
+    def messages(self, topics: Iterable[str], since_ns: int = 0) -> Iterator[Message]:
         """The messages of some topics as rosbags objects, in the order they were received."""
-        return self._stream(topics, self._deserialiser)
+        return self._stream(topics, self._deserialiser, since_ns)
 
     def serialized(self, topics: Iterable[str]) -> Iterator[Message]:
         """The same as CDR bytes, ready to publish."""
@@ -175,7 +175,7 @@ class Bag:
             self.start_ns, self.end_ns = filled[0].start_ns, max(file.end_ns for file in filled)
 
     def _stream(
-        self, topics: Iterable[str], decoder: Callable[[Channel], _Decoder]
+        self, topics: Iterable[str], decoder: Callable[[Channel], _Decoder], since_ns: int = 0
     ) -> Iterator[Message]:
         wanted = set(topics)
         for topic in wanted - self.topics.keys():
@@ -190,16 +190,18 @@ class Bag:
                 and _type_of(channel) == self.topics[channel.topic].type
             }
             if plan:
-                streams.append(self._decode(file, plan))
+                streams.append(self._decode(file, plan, since_ns))
         if len(streams) == 1:
             return streams[0]
         if all(a.end_ns <= b.start_ns for a, b in itertools.pairwise(self._files)):
             return itertools.chain.from_iterable(streams)
         return heapq.merge(*streams, key=itemgetter(1))
 
-    def _decode(self, file: Storage, plan: dict[int, tuple[str, _Decoder]]) -> Iterator[Message]:
+    def _decode(
+        self, file: Storage, plan: dict[int, tuple[str, _Decoder]], since_ns: int
+    ) -> Iterator[Message]:
         unreadable: Counter[str] = Counter()
-        for received_ns, number, data in file.records(plan):
+        for received_ns, number, data in file.records(plan, since_ns):
             topic, decode = plan[number]
             try:
                 message = decode(data)

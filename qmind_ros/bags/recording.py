@@ -4,7 +4,7 @@ import dataclasses
 import math
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,6 +45,7 @@ class Episode:
     targets: Sequence[Targets] = ()  # at each frame, in a task that has them
     arrived: str = ""
     is_labelled_by_answers: bool = False
+    drift_ns: int = 0  # of its stamps against the recorder's clock, since the first episode
 
     @property
     def elapsed(self) -> np.ndarray:
@@ -64,27 +65,35 @@ class Recording:
 
 
 def read_recording(
-    path: BagLike, task: "Task", layout: Layout, intent: str | None = None, *, labelled: bool = True
+    path: BagLike,
+    task: "Task",
+    layout: Layout,
+    intent: str | None = None,
+    *,
+    labelled: bool = True,
+    progress: Callable[[float], None] | None = None,
 ) -> Recording:
     source = as_source(path)
     if intent is not None:
         source = dataclasses.replace(source, intent=intent)
     with Bag(source) as bag:
-        playback = Playback(bag, task.sensing, layout)
+        playback = Playback(bag, task.sensing, layout, progress)
         episodes = _collect(playback, len(layout.feature_names))
         offset_ns = playback.clock_offset_ns
+        for episode in episodes:
+            episode.drift_ns = playback.drift_ns(episode.number)
         reported, unused = read_field_labels(bag, task.decision, episodes, offset_ns)
     warnings, names, has_own_labels = playback.warnings, task.intents, False
     if sum(len(each.stamps_ns) == 1 for each in episodes) > max(1, len(episodes) / 2):
         warnings.append(f"{bag.path}: most episodes have one frame. Raise `episode_gap` or `rate`.")
     if labelled:
         labels, people = BagLabels(bag, playback.label_messages), {e.person for e in episodes}
-        times = _times(bag, playback.clock_offset_ns, episodes, layout.rate)
+        times = bag_times(bag, playback.clock_offset_ns, episodes, layout.rate)
         names = task.intents or tuple(filter(None, dict.fromkeys(labels.names)))
         timeline = LabelTimeline(labels.intervals(names, times, people))
         warnings += labels.warnings
         for episode in episodes:
-            drift_ns = playback.drift_ns(episode.number) * labels.follow_recorder
+            drift_ns = episode.drift_ns * labels.follow_recorder
             episode.labels[:] = timeline.paint(episode.person, episode.stamps_ns - drift_ns)
         has_own_labels = any(episode.labels.max() >= 0 for episode in episodes)
         if task.sensing.targets:
@@ -160,7 +169,7 @@ def _episode(end: EpisodeEnd, rows: np.ndarray, frame_id: str, targets: list[Tar
     )
 
 
-def _times(bag: Bag, offset_ns: int, episodes: list[Episode], rate: float) -> BagTimes:
+def bag_times(bag: Bag, offset_ns: int, episodes: list[Episode], rate: float) -> BagTimes:
     return BagTimes(
         start_ns=bag.start_ns + offset_ns,
         first_ns=min(bag.start_ns + offset_ns, *(int(each.stamps_ns[0]) for each in episodes)),

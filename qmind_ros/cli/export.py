@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from qmind_ros.bags.label_file import label_path
+from qmind_ros.bags.labels import labelled_runs
 from qmind_ros.bags.outputs import check_output
-from qmind_ros.bags.recording import Episode, Recording, read_recording
+from qmind_ros.bags.recording import Recording, read_recording
 from qmind_ros.bags.survey import survey_layout
 from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_source
 from qmind_ros.cli.progress import show_notes
@@ -80,19 +81,9 @@ def _label_rows(recording: Recording, period_ns: int) -> _Rows:
     """In seconds from the bag's start, which a spreadsheet does not round as it does stamps."""
     yield ["start", "end", "intent", "person", "time"]
     for episode in recording.episodes:
-        for first, last in _runs(episode):
+        for first, last in labelled_runs(episode.labels):
             span_ns = episode.stamps_ns[[first, last]] - recording.start_ns
             start, end = (span_ns + np.array([-0.4, 0.4]) * period_ns) / SECOND
             start = start if span_ns[0] < 0 else max(start, 0)
             names = map(as_text, (recording.names[episode.labels[first]], episode.person))
             yield [f"{start:.4f}", f"{end:.4f}", *names, "elapsed"]
-
-
-def _runs(episode: Episode) -> Iterator[tuple[int, int]]:
-    firsts = np.flatnonzero(np.diff(episode.labels, prepend=-2))
-    lasts = np.append(firsts[1:], len(episode.labels)) - 1
-    return (
-        (a, b)
-        for a, b in zip(firsts.tolist(), lasts.tolist(), strict=True)
-        if episode.labels[a] >= 0
-    )

@@ -11,6 +11,7 @@ from qmind_ros.bags.label_sources import BagLabels
 from qmind_ros.bags.labels import distinct_intents
 from qmind_ros.bags.proposals import Proposal, propose_inputs
 from qmind_ros.bags.reader import Bag
+from qmind_ros.bags.source import BagSource
 from qmind_ros.bags.target_proposals import listed_ids, propose_cues, propose_lists
 from qmind_ros.belief.targets.parameters import NONE
 from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_sources
@@ -76,6 +77,18 @@ def run(arguments: argparse.Namespace) -> None:
     out, sources = Path(arguments.out), bag_sources(arguments)
     if arguments.out != "-" and out.exists() and not arguments.force:
         raise QmindError(f"{out} exists. Choose another name with --out, or add --force.")
+    text = propose_task(sources, arguments.kind)
+    if arguments.out == "-":
+        print(text, end="")
+        return
+    with atomic_write(out) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+    check = shlex.join(["qmind", "inspect", str(sources[0].path), "--task", str(out)])
+    print(f"Wrote {out}. Edit it, then check it with: {check}")
+
+
+def propose_task(sources: Sequence[BagSource], kind: str | None = None) -> str:
+    """Its inputs are from the first bag, and its intents from the labels of all."""
     named: list[str] = []
     for source in sources:
         with Bag(source) as bag:
@@ -91,17 +104,9 @@ def run(arguments: argparse.Namespace) -> None:
         )
     cues = propose_cues(proposals)
     are_ids = all(name in ids or name.isdigit() or folded(name) == NONE for name in named)
-    if arguments.kind == "targets" or (not arguments.kind and lists and cues and are_ids):
-        text = _targets_text(lists, cues, sources[0].path)
-    else:
-        text = _task_text(distinct_intents(named), proposals)
-    if arguments.out == "-":
-        print(text, end="")
-        return
-    with atomic_write(out) as scratch:
-        scratch.write_text(text, encoding="utf-8")
-    check = shlex.join(["qmind", "inspect", str(sources[0].path), "--task", str(out)])
-    print(f"Wrote {out}. Edit it, then check it with: {check}")
+    if kind == "targets" or (not kind and lists and cues and are_ids):
+        return _targets_text(lists, cues, sources[0].path)
+    return _task_text(distinct_intents(named), proposals)
 
 
 def _task_text(named: Sequence[str], proposals: Sequence[Proposal]) -> str:

@@ -15,7 +15,6 @@ from qmind_ros.model.learning import Learner
 from qmind_ros.model.model import Model
 from qmind_ros.model.tracker import Tracker
 
-_PROGRESS_FRAMES = 1000
 _NOTHING_LEARNED = Memory()
 
 # Takes a belief with the events that it brought, of which the last is its Decision.
@@ -67,7 +66,7 @@ def replay(
 
     It learns from the recorded outcomes and answers, unless `memory` is None.
     """
-    playback, tally = Playback(bag, model.task.sensing, model.layout), Tally()
+    playback, tally = Playback(bag, model.task.sensing, model.layout, progress), Tally()
     kinds: dict[str, Any] = {TOPICS[kind][1]: kind for kind in (Commitment, Question, Outcome)}
     recorded = [name for name, topic in bag.topics.items() if topic.type in kinds and topic.count]
     # An outcome is about what the recorded robot did or, with no record of that, about the replay.
@@ -94,9 +93,6 @@ def replay(
                 learner.hear(event, estimate.stamp_ns)
         for sink in sinks:
             sink(estimate, events)
-        if progress and tally.frames % _PROGRESS_FRAMES == 0:
-            played_ns = frame.stamp_ns - playback.clock_offset_ns - bag.start_ns
-            progress(played_ns / max(bag.end_ns - bag.start_ns, 1))
     tally.warnings = playback.warnings + [
         f"In {count:,} of {tally.frames:,} frames, not trusted: {fault}."
         for fault, count in tally.faults.most_common()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qmind_ros.bags.labels import labelled_runs
 from qmind_ros.belief.encoder import RunningEncoder
 from qmind_ros.belief.examples import keys_of
 from qmind_ros.belief.inference import guard_episode
@@ -59,14 +60,15 @@ def learning_curve(
 def _occasions_by_bag(readings: Sequence[ScoredEpisode]) -> dict[int, list[_Occasion]]:
     occasions: dict[int, list[_Occasion]] = defaultdict(list)
     for number, reading in enumerate(readings):
-        occasions[reading.bag] += [_Occasion(number, run) for run in _labelled_runs(reading.labels)]
+        occasions[reading.bag] += [
+            _Occasion(number, run) for run in _frames_of_runs(reading.labels)
+        ]
     return occasions
 
 
-def _labelled_runs(labels: np.ndarray) -> Iterator[np.ndarray]:
-    for run in np.split(np.arange(len(labels)), np.flatnonzero(np.diff(labels)) + 1):
-        if labels[run[0]] >= 0:
-            yield run[np.linspace(0, len(run) - 1, FRAMES).astype(int)]
+def _frames_of_runs(labels: np.ndarray) -> Iterator[np.ndarray]:
+    for first, last in labelled_runs(labels):
+        yield first + np.linspace(0, last - first, FRAMES).astype(int)
 
 
 def _keys(ensemble: Ensemble, values: np.ndarray) -> np.ndarray:

@@ -34,6 +34,7 @@ class _Span:
     offset: int
     size: int
     start_ns: int = 2**64
+    end_ns: int = 0
     channels: set[int] = field(default_factory=set)  # empty if not known
 
 
@@ -71,9 +72,10 @@ class McapFile:
     def close(self) -> None:
         self._file.close()
 
-    def records(self, channels: Collection[int]) -> Iterator[StoredMessage]:
+    def records(self, channels: Collection[int], since_ns: int) -> Iterator[StoredMessage]:
         wanted = set(channels)
-        spans = [span for span in self._spans if not span.channels or span.channels & wanted]
+        later = (span for span in self._spans if span.end_ns >= since_ns)
+        spans = [span for span in later if not span.channels or span.channels & wanted]
         waiting: list[StoredMessage] = []
         # Chunks may overlap in time, so a message waits until no later chunk can precede it.
         for span in sorted(spans, key=lambda span: span.start_ns):
@@ -81,6 +83,7 @@ class McapFile:
             yield from waiting[:ready]
             waiting = waiting[ready:] + _messages(self._load(span), wanted)
             waiting.sort(key=_time)
+            del waiting[: bisect_left(waiting, since_ns, key=_time)]
         yield from waiting
 
     def _read(self, offset: int, size: int) -> bytes:
@@ -140,8 +143,8 @@ class McapFile:
             number, schema = fields.numbers("HH")
             self._channels[number] = schema, fields.text(), fields.text()
         elif kind == _CHUNK_INDEX:
-            start_ns, offset, size = fields.numbers("Q8xQQ")
-            self._spans.append(_Span(offset, size, start_ns, set(fields.by_channel())))
+            start_ns, end_ns, offset, size = fields.numbers("QQQQ")
+            self._spans.append(_Span(offset, size, start_ns, end_ns, set(fields.by_channel())))
         elif kind == _STATISTICS:
             self.start_ns, self.end_ns = fields.numbers("26xQQ")
             self._counts = Counter(fields.by_channel())
@@ -177,7 +180,7 @@ class McapFile:
                 self._note(kind, body)
         if messages := _messages(data, self._channels):
             times, channels, _ = zip(*messages, strict=True)
-            span.start_ns, span.channels = min(times), set(channels)
+            span.start_ns, span.end_ns, span.channels = min(times), max(times), set(channels)
             self.start_ns, self.end_ns = min(self.start_ns, *times), max(self.end_ns, *times)
             self._counts.update(channels)
             self._spans.append(span)

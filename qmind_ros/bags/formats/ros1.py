@@ -31,10 +31,10 @@ class Ros1File:
     def close(self) -> None:
         self._reader.close()
 
-    def records(self, channels: Collection[int]) -> Iterator[StoredMessage]:
+    def records(self, channels: Collection[int], since_ns: int) -> Iterator[StoredMessage]:
         connections = [each for each in self._reader.connections if each.id in channels]
         try:
-            for connection, received_ns, data in self._reader.messages(connections):
+            for connection, received_ns, data in self._reader.messages(connections, since_ns):
                 yield received_ns, connection.id, data
         except (ReaderError, OSError, RuntimeError, ValueError) as error:
             self._warnings.append(f"{self._name} is damaged ({error}). The rest of it is lost.")

@@ -35,11 +35,13 @@ class SqliteFile:
     def close(self) -> None:
         self._database.close()
 
-    def records(self, channels: Collection[int]) -> Iterator[StoredMessage]:
+    def records(self, channels: Collection[int], since_ns: int) -> Iterator[StoredMessage]:
         query = (
             "SELECT timestamp, topic_id, data FROM messages "
             f"WHERE topic_id IN ({','.join(str(int(number)) for number in channels)}) "
         )
+        if since_ns:
+            query += f"AND timestamp >= {int(since_ns)} "
         if self._last_whole is None:
             query += "ORDER BY timestamp, id"
         else:

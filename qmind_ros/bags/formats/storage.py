@@ -23,7 +23,7 @@ class Storage(Protocol):
     start_ns: int
     end_ns: int
 
-    def records(self, channels: Collection[int]) -> Iterator[StoredMessage]:
-        """The messages of some channels, in the order in which they were received."""
+    def records(self, channels: Collection[int], since_ns: int) -> Iterator[StoredMessage]:
+        """The messages of some channels from a time on, in the order in which they came."""
 
     def close(self) -> None: ...
