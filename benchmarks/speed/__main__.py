@@ -1,4 +1,4 @@
-"""Every quick benchmark of speed, each in a process of its own. Run it on an idle machine.
+"""Every benchmark of speed, each in a process of its own. Run it on an idle machine.
 
 make bench
 """
@@ -6,13 +6,8 @@ make bench
 import subprocess
 import sys
 
-BENCHMARKS = (
-    *(
-        f"speed.{name}"
-        for name in ("filter", "fit", "training", "bags", "replay", "nodes", "learning")
-    ),
-    "povm.solver",
-)
+_SPEED = "filter fit training bags replay nodes crowds learning tables viewer"
+BENCHMARKS = (*(f"speed.{name}" for name in _SPEED.split()), "povm.solver")
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

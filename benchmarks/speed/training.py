@@ -1,94 +1,90 @@
-"""`qmind train` on one core and on two, and on ten times the frames.
+"""How long `qmind train` takes by the clock: at several sizes, and again after adding a bag.
 
-python -m benchmarks.speed.training            on simulated bags
-python -m benchmarks.speed.training FOLDER...  on sets that `accuracy.people` wrote as bags
+python -m benchmarks.speed.training             on simulated bags
+python -m benchmarks.speed.training FOLDER...   on sets that `accuracy.people` wrote as bags
+
+With --beside CHECKOUT, another version takes turns with this one. A first training of each size is
+timed after its kernels have been compiled.
 """
 
-import os
-import subprocess
-import sys
-import time
+import argparse
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.people_sets import FIRST_STAMP_NS, Episode, PeopleSet, write_bags
-from benchmarks.timing import print_table
+from benchmarks.timing import Run, print_table, run_qmind
 
-FEATURES, FRAMES, RATE, PEOPLE = 12, 60, 20.0, 4
+FRAMES, RATE, PEOPLE = 60, 20.0, 4
 
 
-def simulate(episodes: int, intents: int = 6) -> PeopleSet:
+def simulate(episodes: int, intents: int = 6, features: int = 12) -> PeopleSet:
     """Noisy movements, with one path for each intent."""
     rng, t = np.random.default_rng(0), np.arange(FRAMES)
-    paths = np.cumsum(0.05 * rng.normal(size=(intents, FRAMES, FEATURES)), axis=1)
+    paths = np.cumsum(0.05 * rng.normal(size=(intents, FRAMES, features)), axis=1)
     members = []
-    for index, intent in enumerate(rng.integers(intents, size=episodes)):
+    for index in range(episodes):
+        intent = index // PEOPLE % intents
         stamps_ns = FIRST_STAMP_NS + index * 10**10 + (t * 1e9 / RATE).astype(np.int64)
-        frames = paths[intent] + np.cumsum(0.1 * rng.normal(size=(FRAMES, FEATURES)), axis=0)
+        frames = paths[intent] + np.cumsum(0.1 * rng.normal(size=(FRAMES, features)), axis=0)
         members.append(Episode(index % PEOPLE, stamps_ns, frames, np.full(FRAMES, intent), t + 1.0))
-    names = [f"n{index}" for index in range(max(intents, FEATURES))]
-    return PeopleSet(names[:intents], names[:FEATURES], RATE, False, members, [])
+    names = [f"n{index}" for index in range(max(intents, features))]
+    return PeopleSet(names[:intents], names[:features], RATE, False, members, [])
 
 
-class Run(NamedTuple):
-    seconds: float  # on the clock
-    megabytes: float  # at the peak
-    model: dict[str, np.ndarray]
+SIZES = {
+    "24,000 frames": (400, 6, 12),
+    "240,000 frames": (4000, 6, 12),
+    "64 intents": (512, 64, 12),
+    "2,048 values a frame": (96, 6, 2048),
+}
 
 
-def train(folder: Path, jobs: int) -> Run:
-    model = folder / "timed.npz"
-    words = ["train", folder / "train", "--task", folder / "task.yaml", "--out", model]
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "qmind_ros", *map(str, words), "--jobs", str(jobs)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("qmind train failed.")
-    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, dict(np.load(model)))
+def train(folder: Path, *words: object, checkout: Path | None = None) -> Run:
+    options = "--task", folder / "task.yaml", "--out", folder / "timed.npz"
+    return run_qmind("train", folder / "train", *options, *words, checkout=checkout)
 
 
-def speed_up(one: Run, two: Run) -> str:
-    same = all(np.array_equal(array, two.model[name]) for name, array in one.model.items())
-    return f"{one.seconds / two.seconds:.2f}×{'' if same else ', and ANOTHER model'}"
+def train_again(folder: Path) -> Run | None:
+    """After adding the last of three bags or more."""
+    if len(bags := sorted(filter(Path.is_dir, (folder / "train").iterdir()))) < 3:
+        return None
+    run_qmind("train", *bags[:-1], "--task", folder / "task.yaml", "--out", folder / "old.npz")
+    return train(folder, "--from", folder / "old.npz")
 
 
-def on_given_sets(folders: list[Path]) -> Iterator[list[str]]:
-    """Their kernels are cached already, by the run that wrote them."""
-    for folder in folders:
-        one, two = train(folder, jobs=1), train(folder, jobs=2)
-        yield [folder.name, f"{one.seconds:.1f} s", f"{two.seconds:.1f} s", speed_up(one, two)]
+def row(name: str, folder: Path, other: Path | None) -> list[str]:
+    train(folder, "--variant", "raw-full")
+    first, again = train(folder), train_again(folder)
+    cells = [name, f"{first.seconds:.1f} s", f"{first.megabytes:.0f} MB"]
+    cells.append(f"{again.seconds:.1f} s ({again.seconds / first.seconds:.2f})" if again else "")
+    if other:
+        train(folder, "--variant", "raw-full", checkout=other)
+        theirs = train(folder, checkout=other).seconds
+        cells.append(f"{theirs:.1f} s ({theirs / first.seconds:.2f}×)")
+    return cells
 
 
-def on_simulated_sets() -> None:
+def simulated_sets(scratch: Path, names: list[str]) -> Iterator[tuple[str, Path]]:
+    for number, name in enumerate(names):
+        write_bags(simulate(*SIZES[name]), scratch / str(number))
+        yield name, scratch / str(number)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folders", type=Path, nargs="*")
+    parser.add_argument("--beside", type=Path)
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=[*SIZES])
+    given = parser.parse_args()
+    header = ["Set", "Time", "Peak memory", "With `--from`", *["The other"] * bool(given.beside)]
     with TemporaryDirectory() as scratch:
-        usual, large = Path(scratch, "usual"), Path(scratch, "large")
-        write_bags(simulate(400), usual)
-        write_bags(simulate(4000), large)
-        train(usual, jobs=2)  # compiles the kernels, if they are not cached
-        runs = {
-            "24,000 frames, one core": train(usual, jobs=1),
-            "24,000 frames, two cores": train(usual, jobs=2),
-            "240,000 frames, two cores": train(large, jobs=2),
-        }
-    print_table(
-        ["`qmind train`", "Time", "Peak memory"],
-        ([name, f"{run.seconds:.1f} s", f"{run.megabytes:.0f} MB"] for name, run in runs.items()),
-    )
-    one, two, ten = runs.values()
-    print(f"\nTwo cores, to one: {speed_up(one, two)}.")
-    print(f"Ten times the frames: {ten.seconds / two.seconds:.1f}× the time.")
+        real = [(folder.name, folder.resolve()) for folder in given.folders]
+        sets = real or simulated_sets(Path(scratch), given.sizes)
+        print_table(header, (row(name, folder, given.beside) for name, folder in sets))
 
 
 if __name__ == "__main__":
-    if given := list(map(Path, sys.argv[1:])):
-        print_table(["Set", "One core", "Two cores", "Speed-up"], on_given_sets(given))
-    else:
-        on_simulated_sets()
+    main()

@@ -187,3 +187,10 @@ def join_members[Stacked](parts: Sequence[Stacked]) -> Stacked:
     first: Any = parts[0]
     arrays = [f.name for f in fields(first) if isinstance(getattr(first, f.name), np.ndarray)]
     return replace(first, **{n: np.concatenate([getattr(p, n) for p in parts]) for n in arrays})
+
+
+def one_member[Stacked](whole: Stacked, index: int) -> Stacked:
+    stacked: Any = whole
+    arrays = {f.name: getattr(stacked, f.name) for f in fields(stacked)}
+    own = {n: a[index : index + 1] for n, a in arrays.items() if isinstance(a, np.ndarray)}
+    return replace(stacked, **own)

@@ -6,6 +6,7 @@ from pathlib import Path
 from qmind_ros.bags.outputs import check_output
 from qmind_ros.cli.bag_arguments import add_bag_arguments, bag_sources
 from qmind_ros.cli.progress import printable, progress_bar, show_notes
+from qmind_ros.model.storage import load_model
 from qmind_ros.model.task import read_task
 from qmind_ros.training.options import TARGET_VARIANTS, VARIANTS, TrainOptions
 
@@ -18,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--report", type=Path, metavar="PAGE", help="default: .html beside the model"
+    )
+    parser.add_argument(
+        "--from", type=Path, dest="old", metavar="MODEL", help="go on from this one, with more bags"
     )
     parser.add_argument(
         "--seed", type=int, default=0, help="the same seed gives the same model (default: 0)"
@@ -42,6 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     sources = bag_sources(arguments) if arguments.bags else []
     for path in filter(None, (arguments.out, arguments.report)):
         check_output(path, in_use=[arguments.task])
+    old = load_model(arguments.old) if arguments.old else None
     options = TrainOptions(
         seed=arguments.seed,
         variant=arguments.variant,
@@ -53,7 +58,9 @@ def run(arguments: argparse.Namespace) -> None:
         # Imported here, so that --help and a mistake in the task file do not wait for numba.
         from qmind_ros.report.training_job import run_training
 
-        result = run_training(sources, task, arguments.out, options, progress, arguments.report)
+        result = run_training(
+            sources, task, arguments.out, options, progress, arguments.report, old
+        )
     show_notes(result.notes)
     written = " and ".join(str(path) for path in (result.model_path, result.report_path) if path)
     print(printable(f"{result.summary}\nWrote {written}."))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from qmind_ros.nodes.diagnostics import OK, WARN, Report, Stopwatch
 from qmind_ros.nodes.input_reports import InputReports
 from qmind_ros.nodes.inputs import INPUT_OPTIONS, Inputs, check_patterns
 from qmind_ros.nodes.learning import Learning
-from qmind_ros.nodes.managed import MODEL_OPTIONS, ModelNode
+from qmind_ros.nodes.managed import MODEL_OPTIONS, ModelNode, read_model
 from qmind_ros.nodes.parameters import Option
 from qmind_ros.nodes.runtime import MESSAGES, advertise, run_node, wall_timer
 from qmind_ros.nodes.subscriptions import Listener
@@ -36,6 +37,8 @@ OPTIONS = (
 )
 HEARTBEAT_SECONDS = 0.2
 _BELIEF_TYPE = "qmind_ros/msg/Belief"
+_COMPILER = ThreadPoolExecutor(1)
+_KERNEL_SECONDS = 0.02  # for which frames may wait; kernels that are in use take far less
 
 
 class Pipeline(NamedTuple):
@@ -48,6 +51,8 @@ class BeliefNode(ModelNode[Pipeline]):
     def __init__(self) -> None:
         super().__init__("belief_node", OPTIONS)
         self._stopwatch = Stopwatch()
+        self._inputs = Inputs(self, self.parameters, self._receive)
+        self._coming: tuple[str, Model, Future[Tracker]] | None = None
         self._beliefs = advertise(self, Belief, "belief")
         # rosbags makes and packs a list of poses in under half the time that rclpy takes.
         self._types = installed_types(_BELIEF_TYPE)
@@ -61,9 +66,18 @@ class BeliefNode(ModelNode[Pipeline]):
         self.create_service(Forget, "forget", self._on_forget)
         self.autostart()
 
+    def on_parameters(self, changed: dict[str, Any]) -> None:
+        """The old model goes on until the kernels of the new one are ready."""
+        if "model" in changed and self.active:
+            self._make_framer(model := read_model(changed["model"]))
+            self._coming = changed["model"], model, _COMPILER.submit(Tracker, model)
+            wait([self._coming[2]], _KERNEL_SECONDS)
+            self._swap_if_ready()
+        else:
+            super().on_parameters(changed)
+
     def make_engine(self, model: Model, changed: dict[str, Any]) -> Pipeline:
-        framer = make_framer(model.task.sensing, model.layout, self.get_namespace())
-        check_patterns(self, framer.topic_patterns)
+        framer, self._coming = self._make_framer(model), None
         if not self.parameters["learn"]:
             return Pipeline(framer, Tracker(model), None)
         model_path = Path(changed.get("model", self.parameters["model"])).expanduser()
@@ -76,23 +90,24 @@ class BeliefNode(ModelNode[Pipeline]):
     def connect(self) -> None:
         framer = self.engine.framer
         list_topic = framer.list_topic if isinstance(framer, TargetFramer) else ""
-        self._inputs = Inputs(
-            self, self.parameters, framer.topic_patterns, self._receive, list_topic
-        )
+        self._inputs.follow(framer.topic_patterns, list_topic)
         self._input_reports = InputReports(
             self.model.task.sensing, self.get_namespace(), self._inputs
         )
         if self.engine.learning:
             self.engine.learning.connect()
 
-    def disconnect(self) -> None:
+    def release(self) -> None:
         self._inputs.close()
+
+    def disconnect(self) -> None:
         self._publish(self.engine.framer.finish(), interrupted=True)
         if self.engine.learning:
             self.engine.learning.disconnect()
 
     def tick(self) -> None:
         self._publish(self.engine.framer.tick(self.now_ns()))
+        self._swap_if_ready()
         self._inputs.maintain()
         if self.engine.learning:
             self.engine.learning.save()
@@ -109,6 +124,16 @@ class BeliefNode(ModelNode[Pipeline]):
             yield Report("familiarity", WARN, f"Unlike training: {'; '.join(faults)}.")
         else:
             yield Report("familiarity", OK, "No input is far from the training data.")
+
+    def _make_framer(self, model: Model) -> Framer:
+        framer = make_framer(model.task.sensing, model.layout, self.get_namespace())
+        check_patterns(self, framer.topic_patterns)
+        return framer
+
+    def _swap_if_ready(self) -> None:
+        if self._coming and self._coming[2].done():
+            path, model, _ = self._coming
+            self.adopt(path, model, {"model": path})
 
     def _beat(self) -> None:
         if self.active:

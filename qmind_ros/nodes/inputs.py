@@ -43,30 +43,36 @@ class _Subscribed:
 
 
 class Inputs:
-    """`patterns` gives each topic's message type, and `receive(topic, message)` takes them.
+    """`receive(topic, message)` takes their messages.
 
     A topic of any type is subscribed to once a publisher has shown which it has.
     """
 
     def __init__(
-        self,
-        node: Node,
-        parameters: Parameters,
-        patterns: dict[str, str],
-        receive: Callable[[str, Any], None],
-        list_topic: str = "",
+        self, node: Node, parameters: Parameters, receive: Callable[[str, Any], None]
     ) -> None:
-        self._list_topic = list_topic
         self._node = node
         self._parameters = parameters
-        self._patterns = patterns
         self._receive = receive
+        self._patterns: dict[str, str] = {}
+        self._list_topic = ""
         self._topics: dict[str, _Subscribed] = {}
         self._next_search = 0.0
         self.turned_away = 0  # topics past MOST_PERSON_TOPICS at the last search
         self._unreadable: dict[str, str] = {}  # why, by topic
+
+    def follow(self, patterns: dict[str, str], list_topic: str) -> None:
+        """Listen to these, of which each has a message type. What is still wanted goes unbroken.
+
+        A latched topic is subscribed to anew, as only that brings its message again.
+        """
+        self._patterns, self._list_topic, self._unreadable = patterns, list_topic, {}
+        for name, topic in list(self._topics.items()):
+            kinds = {kind for p, kind in patterns.items() if person_in(name, p) is not None}
+            if self._is_latched(name) or not kinds & {topic.type_name, ANY_TYPE}:
+                self._unsubscribe(name)
         for pattern, type_name in patterns.items():
-            if PERSON not in pattern and type_name != ANY_TYPE:
+            if not (PERSON in pattern or type_name == ANY_TYPE or pattern in self._topics):
                 self._subscribe(pattern, type_name, personal=False)
 
     def __len__(self) -> int:

@@ -22,6 +22,12 @@ MODEL_OPTIONS = (
 )
 
 
+def read_model(path: str) -> Model:
+    if not path:
+        raise QmindError("No model was given. Set `model` to the file that `qmind train` wrote.")
+    return load_model(Path(path).expanduser())
+
+
 class ModelNode[Engine](LifecycleNode):
     """A subclass makes its ROS-free engine from a model, and connects it to topics while active."""
 
@@ -47,8 +53,11 @@ class ModelNode[Engine](LifecycleNode):
         raise NotImplementedError
 
     def disconnect(self) -> None:
-        """Unsubscribe, and close all that is open, so that no listener is left waiting."""
+        """Close all that the engine has open, so that no listener is left waiting."""
         raise NotImplementedError
+
+    def release(self) -> None:
+        """Close what outlasts a swap of engines."""
 
     def tick(self) -> None:
         raise NotImplementedError
@@ -94,22 +103,20 @@ class ModelNode[Engine](LifecycleNode):
         self._deactivate()  # after an exception too
         super().destroy_node()
 
-    def _load(self, path: str, changed: dict[str, Any]) -> None:
-        if not path:
-            raise QmindError(
-                "No model was given. Set `model` to the file that `qmind train` wrote."
-            )
-        model = load_model(Path(path).expanduser())
+    def adopt(self, path: str, model: Model, changed: dict[str, Any]) -> None:
         engine = self.make_engine(model, changed)
-        was_active = self.active
-        self._deactivate()
+        if self.active:
+            self.disconnect()
         self.model, self.engine, self.configured = model, engine, True
         subject = (
             f"the intents {', '.join(model.task.intents)}" if model.task.intents else "targets"
         )
         self.get_logger().info(f"Loaded {path}, with {subject}.")
-        if was_active:
+        if self.active:
             self._activate()
+
+    def _load(self, path: str, changed: dict[str, Any]) -> None:
+        self.adopt(path, read_model(path), changed)
 
     def _activate(self) -> None:
         self.connect()
@@ -119,6 +126,7 @@ class ModelNode[Engine](LifecycleNode):
     def _deactivate(self) -> None:
         if self.active:
             self.active = False
+            self.release()
             self.disconnect()
 
     def _attempt(self, step: Callable[[], None]) -> TransitionCallbackReturn:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from qmind_ros.bags.outputs import check_output
 from qmind_ros.bags.source import BagSource
+from qmind_ros.errors import QmindError
 from qmind_ros.files import write_together
+from qmind_ros.model.model import Model
 from qmind_ros.model.storage import model_bytes
 from qmind_ros.model.task import Task
 from qmind_ros.report.assessment import assess
@@ -14,7 +16,7 @@ from qmind_ros.report.page import render_page
 from qmind_ros.report.scores import Scores
 from qmind_ros.report.summary import choice, summarise
 from qmind_ros.training.options import TrainOptions
-from qmind_ros.training.trainer import train
+from qmind_ros.training.trainer import train, train_again
 from qmind_ros.training.workers import Progress
 
 
@@ -35,6 +37,7 @@ def run_training(
     options: TrainOptions,
     progress: Progress | None = None,
     report_path: Path | None = None,
+    old: Model | None = None,
 ) -> TrainingResult:
     """An exception from `progress` cancels the job, and nothing is then written."""
     bags = [source.path for source in sources]
@@ -42,7 +45,12 @@ def run_training(
     report_path = report_path or model_path.with_suffix(".html")
     check_output(report_path, in_use=[*bags, model_path])
 
-    training = train(sources, task, options, progress)
+    if old is None:
+        training = train(sources, task, options, progress)
+    elif old.task.text == task.text:
+        training = train_again(sources, old, options, progress)
+    else:
+        raise QmindError("The task has changed since that model. Train without --from.")
     if progress:
         progress("Writing the model and its report", 1.0)
     model = training.model

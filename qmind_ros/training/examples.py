@@ -30,19 +30,27 @@ def choose_examples(data: FeatureSet, folds: Folds, seed: int) -> tuple[Examples
     rows = _draw(data, fold_of_frame, np.random.default_rng(seed))
     projection = main_axes(data.features[rows])
 
-    def examples_at(rows: np.ndarray) -> Examples:
-        bounds = bounds_of(np.bincount(data.labels[rows], minlength=data.intents))
-        keys = keys_of(projection, data.features[rows])
-        return replace(Examples.none(projection, data.intents), keys=keys, bounds=bounds)
-
     distances = np.empty((len(data.labels), data.intents))
     for fold in range(len(folds)):
-        others = examples_at(rows[fold_of_frame[rows] != fold])
+        others = _examples_at(rows[fold_of_frame[rows] != fold], data, projection)
         own = np.flatnonzero(fold_of_frame == fold)
         for part in chunks(len(own)):
             keys = keys_of(projection, data.features[own[part]])
             distances[own[part]] = distances_to(others, keys)
-    return examples_at(rows), distances
+    return _examples_at(rows, data, projection), distances
+
+
+def renew_examples(old: Examples, data: FeatureSet, seed: int) -> Examples:
+    """Others, drawn from all of `data`, whose distances mean what those of the old ones did."""
+    rows = _draw(data, np.zeros(len(data.labels), int), np.random.default_rng(seed))
+    new = _examples_at(rows, data, old.projection)
+    return replace(old, keys=new.keys, bounds=new.bounds)
+
+
+def _examples_at(rows: np.ndarray, data: FeatureSet, projection: np.ndarray) -> Examples:
+    bounds = bounds_of(np.bincount(data.labels[rows], minlength=data.intents))
+    keys = keys_of(projection, data.features[rows])
+    return replace(Examples.none(projection, data.intents), keys=keys, bounds=bounds)
 
 
 def _draw(data: FeatureSet, fold_of_frame: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -25,6 +25,11 @@ def encode_dataset(data: Dataset, bounds: np.ndarray, memory: bool) -> FeatureSe
     """`bounds` may cut episodes finer. The encoder runs on across those cuts, as it will live."""
     fresh = first_frames(data.bounds)
     encoder = fit_encoder(data.values, fresh, data.input_of_value, data.rate, memory)
+    return encode_with(encoder, data, bounds)
+
+
+def encode_with(encoder: Encoder, data: Dataset, bounds: np.ndarray) -> FeatureSet:
+    fresh = first_frames(data.bounds)
     running = RunningEncoder(encoder)
     features = np.empty((len(fresh), encoder.width), np.float32)
     for rows in chunks(len(fresh)):

@@ -22,7 +22,7 @@ from qmind_ros.belief.sequences import chunks, first_frames, rows_between
 from qmind_ros.training.augmentation import augment, kept_units
 from qmind_ros.training.features import FeatureSet
 from qmind_ros.training.options import Variant
-from qmind_ros.training.starts import start
+from qmind_ros.training.starts import first_gain, start
 from qmind_ros.training.windows import Windows
 
 FIRST_STEPS, FURTHER_STEPS = 280, 120
@@ -94,6 +94,12 @@ def fit_member(job: Job, earlier: Fit | None, stopped: Event | None = None) -> F
     theta = descend(gradient_at, theta, FURTHER_STEPS if earlier else FIRST_STEPS, rate, decay)
     learned = {name: block for name, block in architecture.blocks(theta).items() if block.size}
     return Fit(architecture.member(theta), learned)
+
+
+def as_fit(member: Member, job: Job) -> Fit:
+    """A member of a model file, for `job` to go on from."""
+    architecture = _architecture(job.data, job.variant, job.forgetting)
+    return Fit(member, architecture.blocks_of(member, first_gain(job.data.encoder)))
 
 
 def read_episodes(member: Member, data: FeatureSet, episodes: np.ndarray) -> Trace:

@@ -6,6 +6,7 @@ import numpy as np
 
 from qmind_ros.belief.fit.architecture import Architecture
 from qmind_ros.belief.fit.gaussian import gaussian_evidence
+from qmind_ros.belief.parameters import Encoder
 from qmind_ros.training.features import FeatureSet
 
 ANGLE = 0.5  # typical size of the random generator: H = 0 is a saddle
@@ -34,17 +35,27 @@ def start(
         states = np.arange(d)
         blocks["states"][states % data.intents, states, 2 * states] += 1.0
 
-    remembered = max(1.0, MEMORY_SECONDS * data.encoder.rate)
+    remembered = _remembered(data.encoder)
+    blocks["log_gain"][:] = math.log(first_gain(data.encoder))
     if data.encoder.remembers:
         blocks["logit_leak"][:] = -5.0
-        blocks["logit_tempering"][:] = blocks["log_gain"][:] = -math.log(remembered)
+        blocks["logit_tempering"][:] = -math.log(remembered)
         if not architecture.forgets:
             blocks["output"][:] /= remembered
     else:
         _start_gaussian(blocks["linear"], data, rows[:: 1 + len(rows) // MOST_GAUSSIAN_FRAMES])
-        blocks["logit_leak"][:], blocks["log_gain"][:] = -6.0, -1.0
+        blocks["logit_leak"][:] = -6.0
         blocks["logit_tempering"][:] = -math.log(max(10.0, remembered))
     return theta
+
+
+def first_gain(encoder: Encoder) -> float:
+    return 1 / _remembered(encoder) if encoder.remembers else 1 / math.e
+
+
+def _remembered(encoder: Encoder) -> float:
+    """In frames."""
+    return max(1.0, MEMORY_SECONDS * encoder.rate)
 
 
 def _start_gaussian(linear: np.ndarray, data: FeatureSet, rows: np.ndarray) -> None:

@@ -25,6 +25,7 @@ from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.repeats import sample_fingerprints, without_repeats
 from qmind_ros.training.result import Training
+from qmind_ros.training.resuming import check_resumable, resume
 from qmind_ros.training.selection import select, variants_to_try
 from qmind_ros.training.targets.selection import check_options
 from qmind_ros.training.targets.trainer import train_on_targets, train_without_bags
@@ -63,6 +64,24 @@ def train(
                 require_a_way_to_keep(task.decision)
             recordings, dialogues = _read_bags(bags, task, layout, workers)
         return _learn(recordings, dialogues, task, layout, options, workers)
+
+
+def train_again(
+    sources: Sequence[BagLike], old: Model, options: TrainOptions, progress: Progress | None = None
+) -> Training:
+    """`sources` are the old model's bags, and more."""
+    check_resumable(old, options)
+    variants_to_try(options)
+    if not sources:
+        raise QmindError("No bag was given. Give the old model's bags, and the new ones.")
+    task, layout = old.task, old.layout
+    with open_workers(options, progress) as workers:
+        with unpacking_once(list(map(as_source, sources))) as bags:
+            recordings, _ = _read_bags(bags, task, layout, workers)
+        recordings, groups, notes = without_repeats(recordings)
+        _require_labels(recordings)
+        data, removals = clean_data(_dataset(recordings, groups, task, layout), layout)
+        return replace(resume(old, recordings, data, options.seed, workers), notes=notes + removals)
 
 
 def train_on_recordings(

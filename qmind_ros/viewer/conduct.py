@@ -49,7 +49,9 @@ def _happening(event: Any, time: float, reason: str, is_recorded: bool) -> Happe
         kind, text = "question", event.text
     else:
         kind, text, reason = "answer", event.answer or event.state.replace("_", " "), ""
-    return Happening(time, event.person, kind, f"{text}: {reason}" if reason else text, is_recorded)
+    return Happening(
+        time, event.person, kind, f"{text} – {reason}" if reason else text, is_recorded
+    )
 
 
 class Replayed:

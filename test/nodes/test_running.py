@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import ReliabilityPolicy
-from support.live import Hand, Reports, point, reach_left
+from support.live import Hand, Reports, Scene, point, reach_left
+from support.targets import day_one
 
 import qmind_ros
+from qmind_ros.model.storage import save_model
 from qmind_ros.nodes.diagnostics import ERROR
 from qmind_ros.nodes.start import THREAD_POOLS
 
@@ -85,7 +87,29 @@ def test_a_model_is_swapped_while_running_and_a_bad_one_is_refused(ros, small, r
 
     assert ros.set_parameter("belief_node", "model", str(reworded("ahead", "on"))).successful
     ros.wait_for(lambda: hand.beliefs[-1].episode_ended)
-    assert hand.connect().play(reach_left(1))[-1].intents == ["left", "right", "on"]
+    assert hand.play(reach_left(1))[-1].intents == ["left", "right", "on"]
+
+
+def test_no_frame_is_lost_while_a_new_models_kernels_compile(ros, small, tmp_path):
+    save_model(day_one(), other := tmp_path / "targets.npz")
+    cache = {"NUMBA_CACHE_DIR": tmp_path / "kernels"}
+    ros.start("belief_node", model=other, use_sim_time=True, environment=cache)
+    hand, sent = Hand(ros).connect(), 0
+    assert ros.set_parameter("belief_node", "model", str(small.model)).successful
+    while sent < 2 or hand.frames[-1].intents == ["none"]:
+        hand.play([point(sent / 20)])
+        ros.spin(0.05)
+        sent += 1
+    assert hand.frames[1].intents == ["none"] and len(hand.frames) == sent
+
+
+def test_after_qmind_prepare_a_first_start_compiles_nothing(ros, small, tmp_path):
+    cache = {"NUMBA_CACHE_DIR": tmp_path / "kernels"}
+    assert ros.run(sys.executable, "-m", "qmind_ros", "prepare", small.model, **cache).wait() == 0
+    prepared = sorted((tmp_path / "kernels").rglob("*.nbc"))
+    ros.environment |= cache
+    Scene(ros, small.model).reach_left()
+    assert prepared and sorted((tmp_path / "kernels").rglob("*.nbc")) == prepared
 
 
 def test_parameters_are_described_taken_as_meant_and_set_the_qos(ros, small):

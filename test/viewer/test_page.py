@@ -63,9 +63,9 @@ def press(page, *keys):
 
 def drag(page, start, end, length=34):
     """Between two times of a bag of this length, all of which is in view."""
-    box = page.locator("#label-rows .track").first.bounding_box()
+    box = page.locator("#overlay").bounding_box()
     for time, button in ((start, page.mouse.down), (end, page.mouse.up)):
-        page.mouse.move(box["x"] + box["width"] * time / length, box["y"] + 13, steps=3)
+        page.mouse.move(box["x"] + box["width"] * time / length, box["y"] + 40, steps=3)
         button()
 
 

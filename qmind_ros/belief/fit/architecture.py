@@ -7,8 +7,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
-from qmind_ros.belief.fit.gradient import differentiate, hermitian
+from qmind_ros.belief.fit.gradient import differentiate, hermitian, unpack_hermitian
 from qmind_ros.belief.parameters import Dynamics, Evidence, Limit, LinearEvidence, NetworkEvidence
 from qmind_ros.belief.sequences import Batch
 from qmind_ros.povm.solver import POVM
@@ -70,6 +71,25 @@ class Architecture:
     def member(self, theta: np.ndarray) -> Member:
         blocks = self.blocks(theta)
         return self._member(blocks, self._readout(blocks))
+
+    def blocks_of(self, member: Member, gain: float) -> dict[str, np.ndarray]:
+        """The inverse of `member`, with no readout. The weights make up for any `gain`."""
+        (evidence, dynamics), d = member, self.dimension
+        gain = gain if self.forgets else 1.0
+        blocks = {
+            "generators": unpack_hermitian(dynamics.generators[0]),
+            "log_prior": np.log(d * dynamics.prior[0]),
+            "log_gain": np.log([gain]),
+        }
+        for name in ("dephasing", "leak", "tempering"):
+            blocks[f"logit_{name}"] = logit(getattr(dynamics, name).clip(1e-12, 1 - 1e-12))
+        if isinstance(evidence, LinearEvidence):
+            blocks["linear"] = evidence.weights[0] / gain
+        else:
+            rows = np.split(evidence.first_layer[0], [d, d + self.shapes["context"][0]])
+            blocks |= {"linear": rows[0] / gain, "context": rows[1], "hidden": rows[2]}
+            blocks["output"] = evidence.second_layer[0] / gain
+        return {name: block for name, block in blocks.items() if math.prod(self.shapes[name])}
 
     def loss_and_gradient(
         self, theta: np.ndarray, batch: Batch, kept: np.ndarray | None = None

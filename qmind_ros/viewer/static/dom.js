@@ -22,6 +22,14 @@ export function listItem(text, detail, isCurrent, onclick) {
   return element("button", { onclick, ariaCurrent: String(isCurrent) }, ...parts);
 }
 
+// Leaves a list alone if it would look the same, so that no click or focus is lost.
+export function refill(list, items) {
+  const isSame =
+    items.length === list.children.length &&
+    items.every((item, index) => item.isEqualNode(list.children[index]));
+  if (!isSame) list.replaceChildren(...items);
+}
+
 export function tell(text, isProblem = false) {
   Object.assign($("#message"), { textContent: text, className: isProblem ? "problem" : "" });
 }

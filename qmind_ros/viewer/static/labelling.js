@@ -44,9 +44,10 @@ export async function label(intent) {
 }
 
 export function toEpisode(way) {
-  const next = way > 0
-    ? episodes().find(({ start }) => start > page.time)
-    : episodes().findLast(({ end }) => end < page.time);
+  const next =
+    way > 0
+      ? episodes().find(({ start }) => start > page.time)
+      : episodes().findLast(({ end }) => end < page.time);
   select(null);
   if (next) goTo(next);
   else tell(`This is the ${way > 0 ? "last" : "first"} episode. Page ↑ and ↓ go to other bags.`);
@@ -74,7 +75,8 @@ export async function show(suggestion) {
   );
 }
 
-export const accept = () => (page.selection?.guess ? label(page.selection.guess) : review("proposals"));
+export const accept = () =>
+  page.selection?.guess ? label(page.selection.guess) : review("proposals");
 
 // The place of the label under the cursor or, if there is none, of the nearest that `fits`.
 function nearestLabel(fits) {
@@ -86,7 +88,9 @@ function nearestLabel(fits) {
 }
 
 export function moveEdge(edge) {
-  const place = nearestLabel(({ start, end }) => (edge === "start" ? page.time < end : start < page.time));
+  const place = nearestLabel(({ start, end }) =>
+    edge === "start" ? page.time < end : start < page.time,
+  );
   return save({ ...page.state.labels[place], [edge]: page.time }, place);
 }
 

@@ -19,8 +19,11 @@ function planLanes() {
   const planned = [];
   if (beliefs.length) {
     const lines = beliefs.map((each, column) => ({ ...each, column, format: percent, width: 2 }));
-    const measures = ["coherence", "familiarity"].map((name, index) => (
-      { name, colour: INKS[index], column: beliefs.length + index }));
+    const measures = ["coherence", "familiarity"].map((name, index) => ({
+      name,
+      colour: INKS[index],
+      column: beliefs.length + index,
+    }));
     planned.push({ title: "Belief", track: "beliefs", lines, least: 120 });
     planned.push({ title: "", track: "beliefs", lines: measures, least: 50 });
   }
@@ -31,11 +34,17 @@ function planLanes() {
     }
     lane.lines.push({ name, column, colour: INKS[lane.lines.length] });
   });
-  const stretch = Math.min(2, (innerHeight - 260) / planned.reduce((sum, { least }) => sum + least, 0));
+  const stretch = Math.min(
+    2,
+    (innerHeight - 260) / planned.reduce((sum, { least }) => sum + least, 0),
+  );
   let top = 0;
   for (const lane of planned) {
     lane.top = top;
-    lane.height = Math.max(lane.least * Math.max(stretch, 1), LEGEND_ROW * (lane.lines.length + 1) + 2);
+    lane.height = Math.max(
+      lane.least * Math.max(stretch, 1),
+      LEGEND_ROW * (lane.lines.length + 1) + 2,
+    );
     top += lane.height;
   }
   return planned;
@@ -48,7 +57,13 @@ function drawLegends() {
     const rows = lines.map((line) => {
       line.output = element("output");
       const name = element("span", { title: line.name }, line.name);
-      return element("div", {}, element("i", { style: { background: line.colour } }), name, line.output);
+      return element(
+        "div",
+        {},
+        element("i", { style: { background: line.colour } }),
+        name,
+        line.output,
+      );
     });
     const style = { height: `${height}px` };
     return element("div", { className: "legend", style }, element("b", {}, title), ...rows);
@@ -66,10 +81,16 @@ export function showValues(moment) {
 }
 
 function traces({ track, lines, top, height }, sent) {
-  const down = (y) => (y < 0 ? null : top + height - PADDING - (y / SENT_HEIGHT) * (height - 2 * PADDING));
-  return sent[track] ? lines.map(({ column, colour, width = 1 }) => (
-    { x: sent[track].x, y: sent[track].y[column].map(down), mode: "lines", line: { color: colour, width } }
-  )) : [];
+  const down = (y) =>
+    y < 0 ? null : top + height - PADDING - (y / SENT_HEIGHT) * (height - 2 * PADDING);
+  return sent[track]
+    ? lines.map(({ column, colour, width = 1 }) => ({
+        x: sent[track].x,
+        y: sent[track].y[column].map(down),
+        mode: "lines",
+        line: { color: colour, width },
+      }))
+    : [];
 }
 
 // Where any of a lane's values is missing, as stretches.
@@ -84,7 +105,8 @@ function shadeMissing({ track, lines, top, height }, { inputs }) {
     else stretches.push({ start: start - half, end: end + half });
   });
   return stretches.map(({ start, end }) =>
-    element("span", { style: { ...placed(start, end), top: `${top}px`, height: `${height}px` } }));
+    element("span", { style: { ...placed(start, end), top: `${top}px`, height: `${height}px` } }),
+  );
 }
 
 const drawLines = latestOnly(async () => {
@@ -94,14 +116,19 @@ const drawLines = latestOnly(async () => {
   if (outline !== page.outline) return;
   const height = lanes.at(-1).top + lanes.at(-1).height;
   const axis = { zeroline: false, showticklabels: false, gridcolor: "#d9dee4" };
-  await Plotly.react($("#plot"), lanes.flatMap((lane) => traces(lane, sent)), {
-    width: $("#lanes").clientWidth,
-    height,
-    margin: { l: 0, r: 0, t: 0, b: 0 },
-    showlegend: false,
-    xaxis: { ...axis, range: [...view], showgrid: false },
-    yaxis: { ...axis, range: [height, 0], tickvals: lanes.map(({ top }) => top) },
-  }, { staticPlot: true });
+  await Plotly.react(
+    $("#plot"),
+    lanes.flatMap((lane) => traces(lane, sent)),
+    {
+      width: $("#lanes").clientWidth,
+      height,
+      margin: { l: 0, r: 0, t: 0, b: 0 },
+      showlegend: false,
+      xaxis: { ...axis, range: [...view], showgrid: false },
+      yaxis: { ...axis, range: [height, 0], tickvals: lanes.map(({ top }) => top) },
+    },
+    { staticPlot: true },
+  );
   drawn = view;
   follow();
   $("#missing").replaceChildren(...lanes.flatMap((lane) => shadeMissing(lane, sent)));

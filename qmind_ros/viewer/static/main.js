@@ -2,12 +2,29 @@
 
 import { $, element, seconds } from "./dom.js";
 import {
-  INTENT_KEYS, accept, addIntent, label, moveEdge, remove, review, step, toEpisode,
+  INTENT_KEYS,
+  accept,
+  addIntent,
+  label,
+  moveEdge,
+  remove,
+  review,
+  step,
+  toEpisode,
 } from "./labelling.js";
 import "./lists.js";
 import "./moment.js";
 import {
-  inTurn, on, openBag, page, refresh, select, setPerson, setTime, setView, zoom,
+  inTurn,
+  on,
+  openBag,
+  page,
+  refresh,
+  select,
+  setPerson,
+  setTime,
+  setView,
+  zoom,
 } from "./state.js";
 
 const POLL_MILLISECONDS = 500;
@@ -24,7 +41,8 @@ function togglePlay() {
 
 function play() {
   const now = performance.now();
-  if (page.outline) setTime(page.time + (($("#speed").valueAsNumber || 0) * (now - playedAt)) / 1000);
+  if (page.outline)
+    setTime(page.time + (($("#speed").valueAsNumber || 0) * (now - playedAt)) / 1000);
   playedAt = now;
   if (!page.outline || page.time >= page.outline.extent[1]) togglePlay();
   else frameRequest = requestAnimationFrame(play);
@@ -70,7 +88,8 @@ const KEYS = {
 
 function actionFor(event) {
   const { key, shiftKey, altKey } = event;
-  if ((event.ctrlKey && !altKey) || event.metaKey) { // Ctrl with Alt is AltGr, which types [ and ]
+  if ((event.ctrlKey && !altKey) || event.metaKey) {
+    // Ctrl with Alt is AltGr, which types [ and ]
     const way = { z: shiftKey ? "redo" : "undo", y: "redo" }[key.toLowerCase()];
     return way && (() => step(way));
   }
@@ -91,7 +110,10 @@ addEventListener("keydown", (event) => {
 });
 
 // After a click, the keys go to the time line again.
-addEventListener("click", ({ target, detail }) => detail && target.closest("button, summary")?.blur());
+addEventListener(
+  "click",
+  ({ target, detail }) => detail && target.closest("button, summary")?.blur(),
+);
 addEventListener("change", ({ target }) => target.matches("select, #speed") && target.blur());
 $("#play").addEventListener("click", togglePlay);
 $("#undo").addEventListener("click", () => inTurn(() => step("undo")));
@@ -110,7 +132,9 @@ on("outline time", () => ($("#clock").value = seconds(page.time)));
 on("outline person", () => {
   const ids = page.outline.people.map(({ id }) => id);
   $("#person").hidden = ids.length < 2;
-  $("#person").replaceChildren(...ids.map((id) => element("option", { value: id, selected: id === page.person }, id)));
+  $("#person").replaceChildren(
+    ...ids.map((id) => element("option", { value: id, selected: id === page.person }, id)),
+  );
 });
 
 for (;;) {

@@ -1,6 +1,6 @@
 // All that is shown of the cursor's time: the picture, the view from above, and the robot's mind.
 
-import { $, element, listItem, seconds, shape } from "./dom.js";
+import { $, element, listItem, refill, seconds, shape } from "./dom.js";
 import { label } from "./labelling.js";
 import { showValues } from "./lanes.js";
 import { download, get, latestOnly } from "./requests.js";
@@ -14,14 +14,19 @@ const camera = $("#camera select");
 function drawFloor({ people, targets }) {
   const [[left, bottom], [right, top]] = page.outline.floor;
   const { width, height, margin } = FLOOR;
-  const scale = 1 / Math.max((right - left) / (width - 2 * margin), (top - bottom) / (height - 2 * margin), 1e-9);
+  const scale =
+    1 /
+    Math.max((right - left) / (width - 2 * margin), (top - bottom) / (height - 2 * margin), 1e-9);
   const at = ([x, y]) => [
     width / 2 + (x - (left + right) / 2) * scale,
     height / 2 - (y - (bottom + top) / 2) * scale,
   ];
   const dot = (place, r, fill, name) => {
     const [cx, cy] = at(place);
-    return [shape("circle", { cx, cy, r, fill }), shape("text", { x: cx, y: cy - r - 3, "text-anchor": "middle" }, name)];
+    return [
+      shape("circle", { cx, cy, r, fill }),
+      shape("text", { x: cx, y: cy - r - 3, "text-anchor": "middle" }, name),
+    ];
   };
   const things = targets.map(([id, place]) => {
     const group = shape("g", { class: "target" }, ...dot(place, 9, colourOf(id), id));
@@ -35,20 +40,23 @@ function drawFloor({ people, targets }) {
   });
   $("#floor svg").replaceChildren(...things, ...walkers);
   const hint = targets.length ? " Click a target to label." : "";
-  $("#floor figcaption").textContent = `From above, ${+(width / scale).toPrecision(2)} across.${hint}`;
+  $("#floor figcaption").textContent =
+    `From above, ${+(width / scale).toPrecision(2)} units across.${hint}`;
 }
 
 function drawRobot({ decision }) {
   const [state, reason] = decision ?? [];
   $("#decision").hidden = !page.outline.beliefs.length;
-  $("#decision").replaceChildren(...(state ? [element("b", {}, state), `: ${reason}`] : ["No one is seen now."]));
+  $("#decision").replaceChildren(
+    ...(state ? [element("b", {}, state), `: ${reason}`] : ["No one is seen now."]),
+  );
   const own = page.outline.happenings.filter((each) => !page.person || isFor(page.person, each));
   const past = own.findLastIndex(({ time }) => time <= page.time + 1e-6);
   const items = own.slice(Math.max(past + 1 - NEARBY, 0), past + 1 + NEARBY).map((each) => {
     const text = `${SIGNS[each.kind]} ${each.is_recorded ? "Recorded " : ""}${each.kind}: ${each.text}`;
     return listItem(text, seconds(each.time), each === own[past], () => setTime(each.time));
   });
-  $("#happenings").replaceChildren(...items);
+  refill($("#happenings"), items);
 }
 
 const drawMoment = latestOnly(async () => {
@@ -69,17 +77,25 @@ function showPicture(blob, remark) {
   $("#camera span").textContent = remark;
 }
 
-const drawPicture = latestOnly(async () => {
-  if (!page.outline?.cameras.length) return;
-  const response = await download(`bags/${page.bag}/picture`, { camera: camera.value, time: page.time });
-  const blob = response.status === 200 && (await response.blob());
-  showPicture(blob, blob ? "" : "The camera has no picture at this time.");
-}, (error) => showPicture(null, error.message));
+const drawPicture = latestOnly(
+  async () => {
+    if (!page.outline?.cameras.length) return;
+    const response = await download(`bags/${page.bag}/picture`, {
+      camera: camera.value,
+      time: page.time,
+    });
+    const blob = response.status === 200 && (await response.blob());
+    showPicture(blob, blob ? "" : "The camera has no picture at this time.");
+  },
+  (error) => showPicture(null, error.message),
+);
 
 on("outline", () => {
   const { cameras, floor, happenings, beliefs } = page.outline;
   const chosen = camera.value;
-  camera.replaceChildren(...cameras.map((name) => element("option", { selected: name === chosen }, name)));
+  camera.replaceChildren(
+    ...cameras.map((name) => element("option", { selected: name === chosen }, name)),
+  );
   $("#camera").hidden = !cameras.length;
   $("#floor").hidden = !floor;
   $("#robot").hidden = !happenings.length && !beliefs.length;

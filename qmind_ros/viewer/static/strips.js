@@ -3,7 +3,16 @@
 import { $, element } from "./dom.js";
 import { save, show } from "./labelling.js";
 import {
-  colourOf, inTurn, isFor, on, page, select, setPerson, setTime, setView, zoom,
+  colourOf,
+  inTurn,
+  isFor,
+  on,
+  page,
+  select,
+  setPerson,
+  setTime,
+  setView,
+  zoom,
 } from "./state.js";
 
 export const SIGNS = { question: "?", answer: "·", commitment: "▲", retraction: "✕", outcome: "◆" };
@@ -13,7 +22,9 @@ const MOST_MARKS = 1500; // in one row; with more, they are thinned until one zo
 const across = (time) => (time - page.view[0]) / (page.view[1] - page.view[0]);
 
 export function placed(start, end = start) {
-  const [left, right] = [start, end].map((time) => 100 * Math.min(Math.max(across(time), -0.01), 1.01));
+  const [left, right] = [start, end].map(
+    (time) => 100 * Math.min(Math.max(across(time), -0.01), 1.01),
+  );
   return end > start ? { left: `${left}%`, width: `${right - left}%` } : { left: `${left}%` };
 }
 
@@ -34,7 +45,9 @@ function drawRuler() {
   const step = power * [1, 2, 5, 10].find((each) => each * power >= (end - start) / 10);
   const ticks = [];
   for (let count = Math.ceil(start / step); count * step < end; count++) {
-    ticks.push(element("span", { style: placed(count * step) }, String(+(count * step).toPrecision(10))));
+    ticks.push(
+      element("span", { style: placed(count * step) }, String(+(count * step).toPrecision(10))),
+    );
   }
   $("#ruler").replaceChildren(...ticks);
 }
@@ -43,7 +56,12 @@ function labelMark(label) {
   const edges = ["start", "end"].map((edge) => element("i", { dataset: { edge } }));
   const style = { ...placed(label.start, label.end), background: colourOf(label.intent) };
   const dataset = { place: label.place };
-  return element("span", { className: "label", title: label.intent, style, dataset }, label.intent, ...edges);
+  return element(
+    "span",
+    { className: "label", title: label.intent, style, dataset },
+    label.intent,
+    ...edges,
+  );
 }
 
 function proposalMark(proposal) {
@@ -56,24 +74,43 @@ function drawLabels() {
   const proposals = page.suggestions.proposals.filter(({ bag }) => bag === page.bag);
   const rows = page.outline.people.map(({ id, episodes }) => {
     const grounds = marks(episodes, ({ start, end }) =>
-      element("span", { className: "episode", style: placed(start, end) }));
+      element("span", { className: "episode", style: placed(start, end) }),
+    );
     if (!grounds.length && id !== page.person) return "";
-    return row(id ? `Labels of ${id}` : "Labels", id === page.person ? "" : "other", { person: id }, [
-      ...grounds,
-      ...marks(proposals.filter((each) => isFor(id, each)), proposalMark),
-      ...marks(labels.filter((each) => isFor(id, each)), labelMark),
-    ]);
+    return row(
+      id ? `Labels of ${id}` : "Labels",
+      id === page.person ? "" : "other",
+      { person: id },
+      [
+        ...grounds,
+        ...marks(
+          proposals.filter((each) => isFor(id, each)),
+          proposalMark,
+        ),
+        ...marks(
+          labels.filter((each) => isFor(id, each)),
+          labelMark,
+        ),
+      ],
+    );
   });
   $("#label-rows").replaceChildren(...rows);
 }
 
 function drawHappenings() {
   const own = page.outline.happenings.filter((each) => !page.person || isFor(page.person, each));
-  const rows = [["The robot, as recorded", true], ["The model", false]].map(([title, isRecorded]) => {
+  const rows = [
+    ["The robot, as recorded", true],
+    ["The model", false],
+  ].map(([title, isRecorded]) => {
     const some = own.filter((each) => each.is_recorded === isRecorded);
     const points = some.map((each) => ({ ...each, start: each.time, end: each.time }));
     const mark = ({ time, kind, text }) =>
-      element("span", { className: `happening ${kind}`, title: text, style: placed(time) }, SIGNS[kind]);
+      element(
+        "span",
+        { className: `happening ${kind}`, title: text, style: placed(time) },
+        SIGNS[kind],
+      );
     return some.length ? row(title, "", {}, marks(points, mark)) : "";
   });
   $("#happening-rows").replaceChildren(...rows);
@@ -82,7 +119,8 @@ function drawHappenings() {
 function drawOverlay(stretch = page.selection) {
   $("#cursor").style.left = `${100 * across(page.time)}%`;
   $("#selection").hidden = !stretch;
-  if (stretch) Object.assign($("#selection").style, { width: 0 }, placed(stretch.start, stretch.end));
+  if (stretch)
+    Object.assign($("#selection").style, { width: 0 }, placed(stretch.start, stretch.end));
 }
 
 function timeAt({ clientX }) {
@@ -104,7 +142,8 @@ function press(down) {
   function move(event) {
     const time = timeAt(event);
     setTime(time);
-    if (track.id === "ruler" || (!stretch && Math.abs(event.clientX - down.clientX) < LEAST_DRAG)) return;
+    if (track.id === "ruler" || (!stretch && Math.abs(event.clientX - down.clientX) < LEAST_DRAG))
+      return;
     stretch = { start: Math.min(anchor, time), end: Math.max(anchor, time), person: page.person };
     drawOverlay(stretch);
   }
@@ -135,7 +174,10 @@ function turnWheel(event) {
   event.preventDefault();
 }
 
-const whenOpen = (...draws) => () => page.outline && draws.forEach((draw) => draw());
+const whenOpen =
+  (...draws) =>
+  () =>
+    page.outline && draws.forEach((draw) => draw());
 on("outline view person", whenOpen(drawRuler, drawLabels, drawHappenings, drawOverlay));
 on("labels suggestions", whenOpen(drawLabels));
 on("time selection", whenOpen(drawOverlay));
