@@ -37,7 +37,7 @@ jobs:
           rosdep update --rosdistro jazzy
           rosdep install --from-paths src --ignore-src --rosdistro jazzy -y
           python3 -m venv --system-site-packages /opt/qmind_venv
-          /opt/qmind_venv/bin/pip install "numpy<2" numba "rosbags>=0.11.9,<0.12" threadpoolctl py-trees
+          /opt/qmind_venv/bin/pip install "numpy<2" "numba>=0.68,<0.69" "rosbags>=0.11.9,<0.12" threadpoolctl plotly py-trees
           echo /opt/qmind_venv/bin >> "$GITHUB_PATH"
 
       - name: Build

@@ -26,13 +26,13 @@ from benchmarks.speed.nodes import Rig, cpu_ns, start, target_lists, train_model
 from benchmarks.timing import print_table
 from qmind_ros.model.storage import load_model, save_model
 
-RATE, PEOPLE, GROUP = 30, 20, 100
+RATE, SWAP_RATE, PEOPLE, GROUP = 30, 25, 20, 100
 PERSONAL = TASK.replace("topic: /hand", 'topic: "{person}/hand"').replace("/objects", "objects")
 LISTED = TASK.replace("/hand,", '/people, fields: ["markers[id={person}].pose.position"],')
 
 
-def model_of(ros: Ros, task: str) -> Path:
-    save_model(day_one(f"rate: {RATE}\n{task}"), path := ros.folder / "day_one.npz")
+def model_of(ros: Ros, task: str, rate: int = RATE) -> Path:
+    save_model(day_one(f"rate: {rate}\n{task}"), path := ros.folder / "day_one.npz")
     return path
 
 
@@ -58,20 +58,20 @@ def crowd_among_targets(ros: Ros) -> Iterator[list[str]]:
 
 def swaps(ros: Ros, fixed: Path) -> Iterator[list[str]]:
     model = load_model(fixed)
-    model = replace(model, layout=replace(model.layout, rate=RATE))
+    model = replace(model, layout=replace(model.layout, rate=SWAP_RATE))
     save_model(model, fixed := ros.folder / "fixed.npz")
-    first = model_of(ros, TASK.replace("topic: /", "topic: "))
+    first = model_of(ros, TASK.replace("topic: /", "topic: "), SWAP_RATE)
     node = start(ros, "belief_node", "swap", first, NUMBA_CACHE_DIR=ros.folder / "kernels")
     rig = Rig(ros, node, ["swap/hand"], "swap/belief", Belief)
     client = ros.node.create_client(SetParameters, "swap/belief_node/set_parameters")
-    rig.play(RATE, RATE)
+    rig.play(SWAP_RATE, SWAP_RATE)
     for title, path in (("to be compiled", fixed), ("compiled", first)):
         request = SetParameters.Request(
             parameters=[Parameter("model", value=str(path)).to_parameter_msg()]
         )
         rig.before_each_frame = lambda index, r=request: index == 5 and client.call_async(r)
         rig.latencies_us, loaded = [], node.output.count("Loaded")
-        rig.play(RATE, 20 * RATE)  # which waits for the belief of every frame
+        rig.play(SWAP_RATE, 20 * SWAP_RATE)  # which waits for the belief of every frame
         assert node.output.count("Loaded") == loaded + 1
         yield [
             f"A swap, with kernels {title}",
@@ -110,10 +110,8 @@ def visitors(ros: Ros, count: int, has_topics: bool) -> Iterator[list[str]]:
     growth = (
         f"{early:.1f} to {late:.1f} MB, {2**20 * (late - early) / (0.9 * count):.0f} bytes each"
     )
-    yield [
-        f"Memory from {count // 10:,} to {count:,} visitors, {'on topics' if has_topics else 'in a list'}",
-        growth,
-    ]
+    where = "on topics" if has_topics else "in a list"
+    yield [f"Memory from {count // 10:,} to {count:,} visitors, {where}", growth]
 
 
 def rows(folder: Path, count: int) -> Iterator[list[str]]:
