@@ -109,8 +109,8 @@ def stream_table(path: Path, what: str) -> Iterator[Table[Iterator[Row]]]:
     with reading(path, what), path.open(encoding="utf-8-sig", newline="") as file:
         if (table := _table(path, what, file, _first_row_of_names, (), _ROWS_FOR_MARKS)) is None:
             raise QmindError(
-                f"{path}: the {what} has no header. Make its first line the names of two or more "
-                "columns, like time,x,y,label."
+                f"{path}: the {what} has no header with rows of numbers under it. Make its first "
+                "line the names of two or more columns, like time,x,y,label."
             )
         yield table
 
@@ -123,7 +123,7 @@ def column_key(name: str) -> str:
 def _first_row_of_names(top: list[list[str]]) -> int | None:
     filled = [sum(map(bool, row)) for row in top]
     widest = max((n for n, row in zip(filled, top, strict=True) if _has_number(row)), default=0)
-    for spare in (0, 1):  # pandas leaves the name of its index empty
+    for spare in (0, 1) if widest else ():  # pandas leaves the name of its index empty
         for place, row in enumerate(top):
             if filled[place] >= max(2, widest - spare) and not _has_number(row):
                 return place

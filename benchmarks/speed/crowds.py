@@ -71,6 +71,7 @@ def swaps(ros: Ros, fixed: Path) -> Iterator[list[str]]:
         )
         rig.before_each_frame = lambda index, r=request: index == 5 and client.call_async(r)
         rig.latencies_us, loaded = [], node.output.count("Loaded")
+        ros.spin(2.5)  # for the episode to end
         rig.play(SWAP_RATE, 20 * SWAP_RATE)  # which waits for the belief of every frame
         assert node.output.count("Loaded") == loaded + 1
         yield [

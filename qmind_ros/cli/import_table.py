@@ -61,8 +61,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _check(path: Path, imported: Imported) -> None:
-    if not imported.rows:
-        raise QmindError(f"{path} has no rows under its header.")
     if imported.repeats > MOST_REPEATS * imported.rows:
         raise QmindError(
             f"{path}: {imported.repeats:,} of {imported.rows:,} rows have the time of the row "

@@ -65,7 +65,8 @@ def test_a_table_as_it_is_really_saved_gives_the_same_bag(qmind, text, options):
         ("time,x\n0,1\n50,2\n100,3", "--unit ms"),
         ("a,b\n1,2", "--rate"),
         ("0,1\n1,2", "no header"),
-        ("time,x\n", "no rows"),
+        ("time,x\n", "rows of numbers"),
+        ("time,x\n45688.5,1\n45688.500001,2", "--unit days"),
     ],
 )
 def test_what_cannot_be_read_is_named_and_writes_nothing(qmind, here, text, told):
@@ -89,6 +90,10 @@ def time_of(text, order=None):
 )
 def test_every_spelling_of_a_moment_is_one_stamp(text):
     assert time_of(text) == NOON_NS + 250_000_000
+
+
+def test_a_spreadsheets_days_are_dates():
+    assert TimeColumn("t", "days", None).read(Row(Path(), 2, {"t": "45688.5"})) == NOON_NS
 
 
 def test_the_order_of_a_date_can_be_given():

@@ -37,7 +37,7 @@ for episode in range(20):
 Path("log.csv").write_text("\n".join(rows))
 qmind("import log.csv --rate 20 --out bag")
 qmind("init bag")
-assert "nothing stops training" in qmind("inspect bag --task task.yaml").lower()
+assert "Nothing in this bag stops" in qmind("inspect bag --task task.yaml")
 qmind("train bag --task task.yaml --out model.npz --variant full")
 qmind("export bag --task task.yaml --csv frames.csv")
 qmind("replay bag --model model.npz --out results.mcap")

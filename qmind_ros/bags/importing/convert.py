@@ -15,6 +15,7 @@ from qmind_ros.bags.playback import EPISODE_END_TYPE, LABEL_TYPE
 from qmind_ros.messages.definitions import own_typestore
 from qmind_ros.sensing.fields import JOINT_STATE
 from qmind_ros.sensing.frames import SECOND
+from qmind_ros.spelling import folded
 from qmind_ros.tables import Row
 
 TOPIC = "/table"
@@ -51,6 +52,7 @@ class Converter:
         self._store, self._names = own_typestore(), list(columns.numbers)
         self._connections: dict[str, Any] = {}
         self._people: dict[str, _Person] = {}
+        self._spellings: dict[str, str] = {}  # the first of each label
         self._counts = Counter[str]()
         self._imported = Imported()
 
@@ -71,6 +73,7 @@ class Converter:
         label, episode = (
             row.text(each) if each else "" for each in (columns.label, columns.episode)
         )
+        label = self._spellings.setdefault(folded(label), label)
         time_ns = self._time_of(row, person, is_new=episode != person.episode)
         last_ns = time_ns if person.last_ns is None else person.last_ns
         # Between the rows, because a frame may take a sample from a little after its own time.

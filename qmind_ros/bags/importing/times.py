@@ -10,10 +10,11 @@ from dateutil import parser
 from qmind_ros.sensing.frames import SECOND
 from qmind_ros.tables import Row
 
-UNITS = {"s": SECOND, "ms": 10**6, "us": 1000, "ns": 1}  # in nanoseconds
+UNITS = {"s": SECOND, "ms": 10**6, "us": 1000, "ns": 1, "days": 86_400 * SECOND}  # in nanoseconds
 DATE_ORDERS = ("day-first", "month-first")
 LATEST_NS = (2**31 - 1) * SECOND  # that a header can hold
 _LEAST_STAMPS = {10**17: "ns", 10**14: "us", 10**11: "ms"}  # no count of seconds is so large
+_SERIAL_DAYS, _SERIAL_1970 = range(36_526, 50_424), 25_569  # as spreadsheets count: 2000 to 2038
 _MOMENT = re.compile(
     r"(?:(?P<date>.*?\d)(?:T|[ ,_]+))?(?:(?P<hours>\d{1,3}):)?(?P<minutes>\d\d?):"
     r"(?P<seconds>[0-5]\d)(?:[.,](?P<fraction>\d{1,12}))? ?(?P<half>[AP]M)? ?"
@@ -26,6 +27,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 class TimeColumn:
     def __init__(self, name: str, unit: str | None, date_order: str | None) -> None:
         self._name, self._unit, self._date_order = name, unit, date_order
+        self._serial: Decimal | None = None  # the first time, if it could be a count of days
 
     def read(self, row: Row) -> int:
         """In nanoseconds. A date with no zone is in UTC."""
@@ -44,6 +46,15 @@ class TimeColumn:
         number = Decimal(text) if is_plain else row.decimal(self._name)
         if self._unit is None:
             self._unit = next((unit for n, unit in _LEAST_STAMPS.items() if number >= n), "s")
+            self._serial = number if int(number) in _SERIAL_DAYS else None
+        elif self._serial and number != self._serial:
+            if abs(number - self._serial) < Decimal("0.0002"):
+                row.refuse(
+                    "these times look like a spreadsheet's days. Add --unit days, or --unit s."
+                )
+            self._serial = None
+        if self._unit == "days" and number > _SERIAL_1970:
+            number -= _SERIAL_1970
         return round(number * UNITS[self._unit])
 
     def _moment(self, row: Row, text: str) -> int:
