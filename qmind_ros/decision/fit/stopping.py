@@ -108,13 +108,17 @@ def _stopping_costs(
 ) -> tuple[np.ndarray, float]:
     """(N, K) the cost of stopping each trial at each time, and that of deciding on no evidence.
 
-    The latter is all that is left to a robot that is still watching when the trial ends.
+    The latter is all that is left to a robot that is still watching when the trial ends. With
+    max_error it is not even left a question, or it would keep its promise by seldom deciding.
     """
     times, probabilities, labels, steps = snapshots
     prior = probabilities[:, -1].mean(axis=0, dtype=float)
     if spec.has_targets:  # the likeliest is usually right, but no rank is known in advance
         prior = np.full(len(prior), 1 / len(prior))
     blind = max(float(planner.regrets(prior[None], asks)[0] @ prior), 0.01 * spec.stake)
+    missed = blind
+    if spec.max_error is not None:
+        missed = max(float(planner.regrets(prior[None], 0)[0] @ prior), blind)
     costs = np.empty(labels.shape)
     for step, time in enumerate(times):
         beliefs, truth = probabilities[:, step].astype(float), labels[:, step]
@@ -122,7 +126,7 @@ def _stopping_costs(
         expected = (regrets * beliefs).sum(axis=1)
         happened = np.where(truth >= 0, regrets[np.arange(len(truth)), truth], expected)
         costs[:, step] = np.where(
-            steps > step, expected + _LABEL_WEIGHT * (happened - expected), blind
+            steps > step, expected + _LABEL_WEIGHT * (happened - expected), missed
         )
     watched = times[np.minimum(np.arange(len(times)), steps[:, None])]
     return costs + delay_cost(spec, pace) * watched, blind
