@@ -2,6 +2,7 @@
 
 python -m benchmarks.soak                   the whole run
 python -m benchmarks.soak --frames 50000    a short one
+python -m benchmarks.soak --targets         with targets
 
 It prints a table, and exits with 1 if a check fails. Linux only.
 """
@@ -15,8 +16,9 @@ from pathlib import Path
 
 from support.interfaces import provide
 
+from benchmarks.soak.reacher import TARGETS_TASK, Reacher
 from benchmarks.soak.run import MODELS, NODES, UPSETS, Soak
-from benchmarks.soak.visitor import FAULTS, PERSONAL_TASK, write_training_bag
+from benchmarks.soak.visitor import PERSONAL_TASK, Visitor, write_training_bag
 from benchmarks.timing import print_table
 from qmind_ros.demo.processes import NAMESPACE, keep_to_loopback, running_nodes
 from qmind_ros.model.storage import save_model
@@ -39,19 +41,22 @@ CHECKS = {
 }
 
 
-def write_models(folder: Path) -> None:
+def write_models(folder: Path, has_targets: bool) -> None:
     """Two models that differ in their digests alone."""
-    bags = [write_training_bag(folder / f"person_{seed}", seed) for seed in range(1, 5)]
-    model = train(bags, parse_task(PERSONAL_TASK, "task"), TrainOptions(variant="full")).model
+    text = TARGETS_TASK if has_targets else PERSONAL_TASK
+    if has_targets:
+        model = train([], parse_task(text, "task")).model
+    else:
+        bags = [write_training_bag(folder / f"person_{seed}", seed) for seed in range(1, 5)]
+        model = train(bags, parse_task(text, "task"), TrainOptions(variant="full")).model
     for name in MODELS:
-        task = parse_task(f"{PERSONAL_TASK}# {name}\n", "task")
-        save_model(replace(model, task=task), folder / name)
+        save_model(replace(model, task=parse_task(f"{text}# {name}\n", "task")), folder / name)
 
 
 def report(soak: Soak, minutes: float) -> bool:
     """Print the table, and say whether every check passed."""
     counts = soak.counts
-    faults = [*FAULTS, *UPSETS, *(f"{name} killed" for name in NODES)]
+    faults = [*soak.kind.faults, *UPSETS, *(f"{name} killed" for name in NODES)]
     rows = [
         (n.capitalize(), f"{counts[n]:,}") for n in ("frames", "people", "questions", "outcomes")
     ]
@@ -65,23 +70,29 @@ def report(soak: Soak, minutes: float) -> bool:
         measured = f"{sizes[0] / 1e6:.1f} to {max(sizes) / 1e6:.1f} MB, {growths[name]:+.1%}"
         rows.append((f"Memory of {name} after warm-up", measured))
     print_table(["", "Measured"], [*rows, ("Minutes", f"{minutes:.1f}")])
-    return not any(counts[name] for name in CHECKS) and max(growths.values()) < MOST_GROWTH
+    has_worked = counts["right"] > counts["commitments"] / 2
+    return (
+        has_worked
+        and not any(counts[name] for name in CHECKS)
+        and max(growths.values()) < MOST_GROWTH
+    )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--frames", type=int, default=300_000, help="at least 10,000")
-    frames = max(parser.parse_args().frames, 10_000)
+    parser.add_argument("--targets", action="store_true", help="in place of fixed intents")
+    given = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="qmind_soak_"))
     print(f"The models and the nodes' logs are in {folder}.", flush=True)
-    write_models(folder)
+    write_models(folder, given.targets)
     os.environ.update(provide("tf2_msgs"))
     keep_to_loopback()
     started = time.monotonic()
     # A node that ends unasked raises, and so ends the run with no table.
     with running_nodes(folder / MODELS[0], folder) as nodes, tool_node("soak", NAMESPACE) as node:
-        soak = Soak(node, nodes)
-        soak.run(frames)
+        soak = Soak(node, nodes, Reacher if given.targets else Visitor)
+        soak.run(max(given.frames, 10_000))
     for name, process in nodes.processes.items():
         soak.counts["crashes"] += process.returncode != 0
         soak.counts["crashes"] += nodes.log(name).read_text().count("Traceback")

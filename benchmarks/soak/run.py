@@ -16,12 +16,12 @@ from rclpy.parameter import Parameter
 from support import bags
 from visualization_msgs.msg import MarkerArray
 
+from benchmarks.soak.reacher import Reacher, table
 from benchmarks.soak.robot import GRACE_SECONDS, PATIENCE_SECONDS, Judge, Robot
 from benchmarks.soak.visitor import HEAD, Sample, Visitor, message
 from qmind_ros.demo.person import RATE
 from qmind_ros.demo.processes import NAMESPACE, Nodes
 from qmind_ros.demo.respondent import Respondent
-from qmind_ros.demo.task import RIGHT_ACTION
 from qmind_ros.messages.results import stamp_ns
 from qmind_ros.nodes.runtime import BEST_EFFORT, LATCHED, message_class
 from qmind_ros.nodes.subscriptions import Listener
@@ -50,13 +50,15 @@ UPSETS = (
 
 
 class Soak:
-    def __init__(self, node: Any, nodes: Nodes) -> None:
+    def __init__(self, node: Any, nodes: Nodes, kind: type[Visitor]) -> None:
+        self.kind = kind
         self.counts: Counter[str] = Counter()
         self.memory: dict[str, list[int]] = {name: [] for name in nodes.processes}
         self._node, self._nodes = node, nodes
         self._out = Lockstep(node, nodes.check)
         self._out.advertise_clock()
         self._out.advertise("/tf", message_class(TF_TYPE))
+        self._out.advertise("/objects", MarkerArray)
         self._random = np.random.default_rng(0)
         self._crowd: dict[str, Visitor] = {}
         self._arriving: dict[str, Visitor] = {}  # until the belief node has found their topics
@@ -106,6 +108,8 @@ class Soak:
         self._robot.check()
         self._respondent.tick(self._now_ns)
         self._admit()
+        if self.kind is Reacher and self._tick % 4 == 0:
+            self._publish("/objects", table((self._now_ns - bags.START_NS) / 1e9))
         lag, heads = 3 * RATE if self._tick < self._late_until else 0, list[Any]()
         for visitor in list(self._crowd.values()):
             if (sample := next(visitor.script, None)) is None:
@@ -120,7 +124,7 @@ class Soak:
     def _admit(self) -> None:
         if len(self._crowd) + len(self._arriving) < CROWD and self._random.random() < 0.1:
             self.counts["people"] += 1
-            visitor = Visitor(self.counts["people"], self.counts)
+            visitor = self.kind(self.counts["people"], self.counts)
             self._arriving[visitor.name] = visitor
             for topic in visitor.topics.values():
                 self._out.advertise(topic, PointStamped)
@@ -250,7 +254,7 @@ class Soak:
             self.counts["on broken input"] += 1
             print(f"On {fault}: {commitment}", flush=True)
         if visitor:
-            self.counts["right"] += commitment.action == RIGHT_ACTION[visitor.intent]
+            self.counts["right"] += visitor.is_served_by(commitment)
 
 
 def is_distribution(probabilities: Any) -> bool:

@@ -4,14 +4,14 @@ import math
 from collections import Counter, deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from support import bags
 
 from qmind_ros.demo.person import RATE, TRIAL_SECONDS, Motion, Person
 from qmind_ros.demo.recording import PAUSE_SECONDS
-from qmind_ros.demo.task import TASK
+from qmind_ros.demo.task import RIGHT_ACTION, TASK
 
 HAND, GAZE, HEAD = INPUTS = ("hand", "gaze", "head")
 PERSONAL_TASK = (
@@ -80,13 +80,19 @@ def write_training_bag(path: Path, seed: int) -> Path:
 class Visitor:
     """Someone who comes, makes a few trials, and leaves with their topics."""
 
+    inputs: tuple[str, ...] = INPUTS
+    faults = FAULTS
+
     def __init__(self, number: int, counts: Counter) -> None:
         self.name, self.intent, self.silent_ticks = f"p{number}", "", 0
-        self.topics = {name: f"/people/{self.name}/{name}" for name in (HAND, GAZE)}
+        self.topics = {name: f"/people/{self.name}/{name}" for name in self.inputs if name != HEAD}
         # What was sent: its stamp, the tick at which it was measured, and what was wrong with it.
         self.sent: deque[tuple[int, int, str]] = deque(maxlen=10 * RATE)
         self._counts, self._random = counts, np.random.default_rng(number)
         self.script = self._act(Person(100 + number))
+
+    def is_served_by(self, commitment: Any) -> bool:
+        return commitment.action == RIGHT_ACTION[self.intent]
 
     def _act(self, person: Person) -> Iterator[Sample]:
         for plan in person.plans(rounds=6)[: self._random.integers(2, 20)]:
@@ -96,13 +102,13 @@ class Visitor:
 
     def _trial(self, true: dict[str, np.ndarray]) -> Iterator[Sample]:
         random, steps = self._random, len(true[HAND])
-        name = list(FAULTS)[random.integers(len(FAULTS))]
+        name = list(self.faults)[random.integers(len(self.faults))]
         start = random.integers(steps // 2) * (random.random() < 0.7)
         span = range(start, start + random.integers(5, steps) * (random.random() < 0.4))
         self._counts[name] += bool(span)
-        fault = FAULTS[name]
+        fault = self.faults[name]
         for step in range(steps):
-            values = {each: true[each][step] for each in INPUTS}
+            values = {each: true[each][step] for each in self.inputs}
             if step not in span:
                 yield Sample(values)
                 continue
