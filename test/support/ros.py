@@ -66,6 +66,9 @@ class Process:
     def stop(self, number=signal.SIGINT):
         """Send a signal, and return the exit code."""
         self.popen.send_signal(number)
+        return self.finish()
+
+    def finish(self):
         try:
             return self.popen.wait(15)
         finally:
@@ -192,7 +195,7 @@ class Ros:
             for process in self.processes:
                 process.popen.send_signal(signal.SIGINT)
             for process in self.processes:
-                process.stop()
+                process.finish()  # a second signal can make `ros2 launch` hang
         finally:
             self._executor.shutdown()
             self.node.destroy_node()
