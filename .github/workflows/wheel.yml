@@ -14,7 +14,7 @@ jobs:
     strategy:
       matrix:
         os: [ubuntu-24.04-arm, macos-latest, ubuntu-24.04]
-        python: ["3.12", "3.15"]
+        python: ["3.13", "3.14"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 20
     steps:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,16 +35,15 @@ from qmind_ros.decision.events import (
 )
 from qmind_ros.decision.fit.stopping import for_costs
 from qmind_ros.decision.ledger import Ledger
+from qmind_ros.decision.person_state import PersonState
 from qmind_ros.decision.policy import Policy
-from qmind_ros.decision.rules import AWAIT_ANSWER, Move, Prospect, Round, Rules, hedged
+from qmind_ros.decision.rules import AWAIT_ANSWER, Move, Prospect, Rules, hedged
 from qmind_ros.decision.spec import DecisionSpec, QuestionSpec, with_costs
-from qmind_ros.decision.trust import ANSWERED_SHARE, Check, Trust, can_earn_trust
+from qmind_ros.decision.trust import ANSWERED_SHARE, Trust, can_earn_trust
 from qmind_ros.errors import QmindError
 
 # Past this, the person who was heard from longest ago is forgotten.
 MOST_PEOPLE = 1024
-# Time that fits no intent must be made up for by as much that does, between these many seconds.
-NOVEL_SECONDS = (0.25, 10.0)
 
 _ENDED = Move(ENDED, "the episode has ended")
 _NO_INPUT = Move(STALE, "every input is missing")
@@ -62,29 +61,6 @@ _UNPROVEN = "max_error needs the person's word here"
 _SILENT = "beliefs have stopped: the inputs are silent, or the belief node is down"
 _BELIEF_NODE_GONE = "the belief node has stopped, or changed its model"
 _CLOSED = "the decision node has stopped, or changed its model"
-
-
-@dataclass(slots=True)
-class PersonState:
-    """Where the robot stands with one person in one episode."""
-
-    estimate: Estimate  # the newest
-    heard_ns: int = 0  # when that came
-    decision: Decision | None = None
-    round: Round = field(default_factory=Round)
-    taken: Move | None = None  # the round's commitment, even once the robot has closed it
-    opposed_since: float | None = None  # seconds into the episode
-    quiet_until_ns: int = 0
-    joined_late: bool = False  # so a decider before this one may have committed
-    check: Check | None = None  # of this round, while the robot earns trust
-    novel_seconds: float = 0.0
-
-    @property
-    def seems_novel(self) -> bool:
-        return self.estimate.novel or self.novel_seconds > NOVEL_SECONDS[0]
-
-    def begin_round(self) -> None:
-        self.round, self.check = Round(self.estimate.elapsed, self.estimate.elapsed), None
 
 
 class Decider[State: PersonState]:
@@ -259,7 +235,7 @@ class Decider[State: PersonState]:
     def _meet(self, estimate: Estimate, now_ns: int) -> tuple[State, list[Event]]:
         """The state of this person in this episode, after any other of theirs has been ended."""
         state, events = self._people.get(estimate.person), []
-        if state and not _continues(state.estimate, estimate):
+        if state and not state.goes_on_with(estimate):
             state, events = None, self._part_from(estimate.person, EPISODE_ENDED, "", now_ns)
         if state is None:
             if len(self._people) >= MOST_PEOPLE:
@@ -267,10 +243,7 @@ class Decider[State: PersonState]:
                 events += self._part_from(oldest, INTERRUPTED, _SILENT, now_ns)
             late = estimate.elapsed * 1e9 > self._stale_ns
             state = self._people[estimate.person] = self._new_state(estimate, joined_late=late)
-        if estimate.novel or state.novel_seconds:
-            step = (estimate.elapsed - state.estimate.elapsed) * (1 if estimate.novel else -1)
-            state.novel_seconds = min(max(state.novel_seconds + step, 0.0), NOVEL_SECONDS[1])
-        state.estimate, state.heard_ns = estimate, now_ns
+        state.take(estimate, now_ns)
         if self._has_run_its_course(state):
             state.begin_round()
         return state, events
@@ -487,8 +460,3 @@ def _check_probabilities(probabilities: Sequence[float], count: int) -> None:
             f"A belief must be {count} probabilities that sum to 1. "
             "Give the belief node and the decision node the same model."
         )
-
-
-def _continues(before: Estimate, estimate: Estimate) -> bool:
-    """A belief node that starts again numbers its episodes anew."""
-    return before.episode == estimate.episode and before.elapsed <= estimate.elapsed

@@ -7,7 +7,7 @@ import numpy as np
 
 from qmind_ros.belief.estimate import Estimate, Targets
 from qmind_ros.belief.targets.parameters import NONE
-from qmind_ros.decision.decider import Decider, PersonState
+from qmind_ros.decision.decider import Decider
 from qmind_ros.decision.events import (
     ANSWERED,
     CANCELLED,
@@ -21,6 +21,7 @@ from qmind_ros.decision.events import (
     Outcome,
     Place,
 )
+from qmind_ros.decision.person_state import PersonState
 from qmind_ros.decision.policy import Policy
 from qmind_ros.decision.rules import Move, Prospect, hedged
 from qmind_ros.decision.shortlist import ANOTHER, IDLE, NO_ONE, WAIT, by_rank, shortlist

@@ -101,11 +101,13 @@ class Framer:
         if clock_ns > self._sweep_ns:
             self._sweep(clock_ns, events)
         if self._tf and topic in TF_TOPICS:
-            self._offer_tf(self._tf.push(message, topic != "/tf", received_ns), received_ns, events)
+            samples = self._tf.push(message, topic != "/tf", received_ns)
+            self._offer_tf(samples, received_ns, clock_ns, events)
             return self._deliver(events)
         if self._tf and self._feeds.patterns:
             transforms = self._feeds.read(topic, message, received_ns)
-            self._offer_tf(self._tf.add(transforms, False, received_ns), received_ns, events)
+            samples = self._tf.add(transforms, False, received_ns)
+            self._offer_tf(samples, received_ns, clock_ns, events)
         if self._matches.patterns:
             self._matches.push(topic, message)
         for source, owner in self._routes.get(topic) or self._route(topic):
@@ -190,9 +192,8 @@ class Framer:
         return routes
 
     def _offer_tf(
-        self, samples: list[TfSample], received_ns: int, events: list[FrameEvent]
+        self, samples: list[TfSample], received_ns: int, clock_ns: int, events: list[FrameEvent]
     ) -> None:
-        clock_ns = self._clock.read(received_ns)
         for spec, person, stamp_ns, row, frame_id in samples:
             stamp_ns = stamp_ns if spec.use_header_stamp else received_ns
             self._offer(
