@@ -20,24 +20,29 @@ class Judge:
         self.open: dict[int, str] = {}  # the person of each id
         self._counts = counts
         self._due: dict[int, float] = {}  # when no one may hold each ended id any longer
+        self._causes: dict[int, str] = {}
         self._faulted: set[int] = set()
 
     def note(self, commitment: Any) -> None:
         self._counts["repeated ids"] += commitment.id in self.open or commitment.id in self._due
         self.open[commitment.id] = commitment.person
 
-    def end(self, ids: list[int], grace: float = GRACE_SECONDS) -> None:
+    def end(self, ids: list[int], cause: str, grace: float = GRACE_SECONDS) -> None:
         for each in ids:
             self.open.pop(each, None)
             self._due.setdefault(each, time.monotonic() + grace)
+            self._causes.setdefault(each, f"{cause}, at frame {self._counts['frames']:,}")
 
     def end_person(self, person: str) -> None:
-        self.end([each for each, whose in self.open.items() if whose == person])
+        self.end([each for each, whose in self.open.items() if whose == person], "silence")
 
     def check(self, ids: list[int], kind: str, at: float) -> None:
         late = {each for each in ids if self._due.get(each, at) < at} - self._faulted
         self._counts[kind] += len(late)
         self._faulted |= late
+        for each in late:
+            now = f"{self._counts['frames']:,}"
+            print(f"{kind} at frame {now}: {each}, ended by {self._causes[each]}", flush=True)
 
     def has_seen(self, commitment_id: int) -> bool:
         return commitment_id in self.open or commitment_id in self._due
@@ -73,7 +78,7 @@ class Robot:
         if self.held and self._outcomes.get_subscription_count():
             done = next(iter(self.held.values()))
             self._outcomes.publish(Outcome(person=done.person, episode=done.episode))
-            self._judge.end([done.id])
+            self._judge.end([done.id], "an outcome")
             self._counts["outcomes"] += 1
 
     def _on_active(self, active: Any) -> None:

@@ -184,7 +184,7 @@ class Soak:
         result = reply.result()
         if not (result.success if kind is ChangeState else result.results[0].successful):
             raise SystemExit(f"{name} refused {request}.")
-        self._judge.end(standing)
+        self._judge.end(standing, f"{request} to {name}")
         self._go_on(5)
 
     def _go_on(self, ticks: int) -> None:
@@ -197,7 +197,7 @@ class Soak:
         self._out.unfollow(f"{NAMESPACE}/{name}")
         self._nodes.kill(name)
         grace = PATIENCE_SECONDS if name == "decision_node" else GRACE_SECONDS
-        self._judge.end(list(self._judge.open), grace)
+        self._judge.end(list(self._judge.open), f"killing {name}", grace)
         self._go_on(5 * RATE)
         self._nodes.start(name, MODELS[self.counts["model swap"] % 2])
         self._wait_for_nodes()
@@ -241,7 +241,7 @@ class Soak:
     def _on_commitment(self, commitment: Any) -> None:
         """It is judged by what the sensors sent, and not by what the nodes say of it."""
         if commitment.retracted:
-            self._judge.end([commitment.id])
+            self._judge.end([commitment.id], "its retraction")
             return
         self.counts["commitments"] += 1
         self._judge.note(commitment)
