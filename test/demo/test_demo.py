@@ -84,8 +84,10 @@ def test_the_tutorial_shows_the_demos_own_files(demo):
 def test_the_tutorials_commands_work_on_the_demos_files(demo, monkeypatch):
     monkeypatch.chdir(demo[1])
     commands = [shlex.split(line) for block in blocks("sh") for line in block.splitlines()]
-    # The demo has already trained, and `label` waits for keys.
-    offline = [c[1:] for c in commands if c[0] == "qmind" and c[1] not in ("train", "label")]
+    # The demo has already trained, and `label` and `view` wait for the user.
+    offline = [
+        c[1:] for c in commands if c[0] == "qmind" and c[1] not in ("train", "label", "view")
+    ]
     assert [main(words) for words in offline] == [0] * 5
     with Path("visitor.csv").open() as file:
         assert len({row["episode"] for row in csv.DictReader(file)}) == 6

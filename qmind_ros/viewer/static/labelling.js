@@ -2,7 +2,19 @@
 
 import { tell } from "./dom.js";
 import { get, post } from "./requests.js";
-import { announce, episodes, goTo, holds, isFor, openBag, page, refresh, select } from "./state.js";
+import {
+  announce,
+  episodes,
+  goTo,
+  holds,
+  isFor,
+  openBag,
+  page,
+  refresh,
+  select,
+  setPerson,
+  setTime,
+} from "./state.js";
 
 // Those of `qmind label`, and then capitals.
 const LETTERS = "abcdefghijklmnoprstuvwxyz";
@@ -104,7 +116,8 @@ export async function step(way) {
   const { bag, span } = await change(way, {});
   await openBag(bag);
   select(null);
-  if (span) goTo(span);
+  if (span?.person) setPerson(span.person);
+  if (span) setTime((span.start + span.end) / 2);
   tell(way === "undo" ? "Undone." : "Redone.");
 }
 
