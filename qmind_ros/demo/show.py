@@ -46,10 +46,9 @@ def show(
         player = Player(out, bag, speed)
         with Live(Text("Waiting for the nodes."), console=console, transient=True) as live:
             scene = _Scene(node, player, results, live, tells)
-            player.wait_for_listeners(player.topics)
+            player.wait_for_listeners(player.topics, [f"{NAMESPACE}/decision_node"])
             if not out.wait(PATIENCE_SECONDS, lambda: scene.is_connected):
                 raise QmindError(f"decision_node did not start. See {nodes.log('decision_node')}.")
-            out.follow(f"{NAMESPACE}/decision_node")
             player.play(tail=PAUSE_SECONDS)
     return results
 

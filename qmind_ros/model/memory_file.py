@@ -3,6 +3,7 @@
 import io
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,10 +26,11 @@ def memory_path(model_path: Path, model: Model, namespace: str) -> Path:
 def save_memory(memory: Memory, model: Model, path: Path) -> None:
     lessons = memory.lessons
     about = {"model": model.digest, "people": [each.person for each in lessons]}
-    arrays = {name: np.array([getattr(e, name) for e in lessons]) for name in Lesson._fields[1:]}
+    arrays: dict[str, Any] = {
+        name: np.array([getattr(e, name) for e in lessons]) for name in Lesson._fields[1:]
+    }
     np.savez(
         content := io.BytesIO(),
-        allow_pickle=False,
         memory_version=FORMAT_VERSION,
         description=json.dumps(about).encode(),
         **arrays,

@@ -65,6 +65,11 @@ class ViewedBag:
             found += [(episode, slice(first, end))] * (end > first)
         return found
 
+    def is_sliver(self, span: Span) -> bool:
+        """Whether it is too short to be meant, and holds no frame."""
+        is_short = span.end - span.start < 2 * self.period
+        return is_short and not any(self.frames_in(span, person) for person in self.people)
+
     def from_above(self, time: float) -> dict[str, Any]:
         """The people who are there, each with the way that they came, and the targets."""
         people, targets = [], dict[str, list[float]]()

@@ -146,7 +146,9 @@ class Workspace:
                 e for e in kept if e.overlaps(new) and new.start <= (e.start + e.end) / 2 <= new.end
             ]
             new = replace(new, others=covered[0].others) if covered else new
-            change = _Change(number, labels, paint(kept, new, opened.viewed.people))
+            painted = paint(kept, new, opened.viewed.people)
+            slivers = {e for e in {*painted} - {*kept, new} if opened.viewed.is_sliver(e)}
+            change = _Change(number, labels, [each for each in painted if each not in slivers])
             self._apply(number, change.after)
             self._done.append(change)
             self._undone.clear()

@@ -30,7 +30,8 @@ def play(ros, bag, model, frames, environment=None):
         ros.start(node, environment=environment, model=model, use_sim_time=True)
     assert ros.state("belief_node") == "active"
     Reports(ros).wait_for("decisions", "Listening")
-    player = ros.start("tools.player", environment=environment, bag=bag, speed=0, tail=3.0)
+    playing = {"speed": 0, "tail": 3.0, "nodes": ["/belief_node", "/decision_node"]}
+    player = ros.start("tools.player", environment=environment, bag=bag, **playing)
     ros.wait_for(lambda: not player.running, seconds=300)
     assert player.wait() == 0, player.output
     ros.wait_for(lambda: sum(not belief.episode_ended for belief in beliefs) >= frames)

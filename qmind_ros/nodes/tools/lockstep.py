@@ -6,7 +6,7 @@ executor serves the messages that came before a request no later than the reques
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from rcl_interfaces.srv import GetParameterTypes
@@ -74,6 +74,11 @@ class Lockstep:
         if name not in self._listeners:
             service = f"{name}/get_parameter_types"
             self._listeners[name] = self._node.create_client(GetParameterTypes, service)
+
+    def has_found(self, names: Iterable[str]) -> bool:
+        """Whether all of these nodes listen, and can be kept in step."""
+        self.find_listeners()
+        return all(n in self._listeners and self._listeners[n].service_is_ready() for n in names)
 
     def unfollow(self, name: str) -> None:
         self._node.destroy_client(self._listeners.pop(name))

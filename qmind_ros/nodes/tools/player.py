@@ -6,7 +6,7 @@ Robots have `ros2 bag play`, which the ROS wheels lack.
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rclpy.node import Node
@@ -22,6 +22,7 @@ OPTIONS = (
     Option("speed", 1.0, "Times real time; 0 is as fast as the nodes can go.", (0.0, 1000.0)),
     Option("clock", True, "Whether to publish the bag's time on /clock."),
     Option("wait_for", [""], "Topics that must have a subscriber first; by default, any one."),
+    Option("nodes", [""], "Nodes, in full, that must listen first: to a topic or to the clock."),
     Option("tail", 0.0, "Seconds for which time goes on after the last message.", (0.0, 3600.0)),
 )
 _SETTLE_SECONDS = 1.5  # nodes look for new {person} topics about once a second
@@ -48,16 +49,17 @@ class Player:
         if clock:
             out.advertise_clock()
 
-    def wait_for_listeners(self, topics: Iterable[str] = ()) -> None:
+    def wait_for_listeners(self, topics: Iterable[str] = (), nodes: Sequence[str] = ()) -> None:
         """Wait until `topics`, or else any topic, has a subscriber, and no more are turning up."""
         needed, heard = set(topics), self._out.heard_topics
         if not self._out.wait(PATIENCE_SECONDS, lambda: heard() and needed <= heard()):
             silent = ", ".join(sorted(needed - heard())) or "any topic of the bag"
             raise QmindError(f"Nothing subscribes to {silent}. Start the nodes first.")
+        if not self._out.wait(PATIENCE_SECONDS, lambda: self._out.has_found(nodes)):
+            raise QmindError(f"Not all of {', '.join(nodes)} listen. Start the nodes first.")
         before: set[str] = set()
         while heard() != before:
             before = heard()
-            self._out.find_listeners()  # early, so that their services are found in time
             self._out.wait(_SETTLE_SECONDS)
         self._out.find_listeners()
 
@@ -97,7 +99,7 @@ def _play() -> int:
             player = Player(Lockstep(node), bag, parameters["speed"], parameters["clock"])
             for topic in player.skipped:
                 node.get_logger().warning(f"{topic} is left out: its type is not installed.")
-            player.wait_for_listeners(parameters["wait_for"])
+            player.wait_for_listeners(parameters["wait_for"], parameters["nodes"])
             player.play(parameters["tail"])
     return 0
 
