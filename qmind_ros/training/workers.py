@@ -3,6 +3,7 @@
 import threading
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,16 +40,17 @@ class Workers:
 
         On this machine a job's last argument is an event, which tells it to give up.
         """
-        abandoned = threading.Event()
         if self.client:
-            results = self._map(_on_one_core, [(function, *job) for job in jobs], "dask")
-        else:
-            results = self._map(function, [(*job, abandoned) for job in jobs], "threading")
-        with closing(results):
-            try:
-                return self._take(results, len(jobs), stage)
-            finally:
-                abandoned.set()
+            remote = self._map(_on_one_core, [(function, *job) for job in jobs], "dask")
+            with closing(remote):
+                return self._take(remote, len(jobs), stage)
+        # Even one job has a thread, as a signal's exception inside a kernel's call is a crash.
+        abandoned, pool = threading.Event(), ThreadPoolExecutor(self.jobs)
+        try:
+            return self._take(pool.map(lambda j: function(*j, abandoned), jobs), len(jobs), stage)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            abandoned.set()
 
     def _take[Result](self, results: Iterator[Result], count: int, stage: Stage) -> list[Result]:
         self.progress(stage.name, stage.start)

@@ -81,8 +81,9 @@ def test_a_cluster_gives_the_same_model_though_a_worker_is_killed(bags, on_one_c
         victim, killed = cluster.workers[0].process.process, []
 
         def kill_midway(stage, share):
-            if share > 0.75 and not killed:
-                killed.append(sum(len(w.processing) for w in cluster.scheduler.workers.values()))
+            busy = sum(len(worker.processing) for worker in [*cluster.scheduler.workers.values()])
+            if share > 0.1 and busy and not killed:
+                killed.append(busy)
                 victim._process.kill()
 
         remote = weights(bags, kill_midway, scheduler=cluster.scheduler_address)
