@@ -8,13 +8,13 @@ from qmind_ros.belief.kernels.jit import compiled
 from qmind_ros.belief.kernels.weighing import finish_network, weigh_linearly
 from qmind_ros.belief.parameters import Evidence, LinearEvidence
 
-_ALL_KEPT = np.empty((0, 0), np.float32)
+ALL_KEPT = np.empty((0, 0), np.float32)
 
 
 class Weighed(NamedTuple):
     logits: np.ndarray  # (members, n, d)
     context: np.ndarray  # (members, n, signals), which turns the basis of the next frame
-    hidden: np.ndarray | None = None  # (n, members, units) of a network
+    units: np.ndarray | None = None  # (n, members, rows) of a network's first layer
 
 
 def weigh(evidence: Evidence, features: np.ndarray, kept: np.ndarray | None = None) -> Weighed:
@@ -33,6 +33,6 @@ def weigh(evidence: Evidence, features: np.ndarray, kept: np.ndarray | None = No
     first_layer = weights.reshape(-1, width).astype(features.dtype, copy=False)
     units = features.dot(first_layer.T).reshape(n, members, rows)
     logits, context = np.empty((members, n, d)), np.empty((members, n, rows - d - hidden))
-    kept = _ALL_KEPT if kept is None else kept
+    kept = ALL_KEPT if kept is None else kept
     compiled(finish_network)(units, evidence.second_layer, kept, logits, context)
-    return Weighed(logits, context, units[:, :, rows - hidden :])
+    return Weighed(logits, context, units)

@@ -95,9 +95,9 @@ def trace_episodes(ensemble: Ensemble, episodes: Sequence[np.ndarray]) -> list[B
         return []
     bounds = bounds_of([len(episode) for episode in episodes])
     values, fresh = np.concatenate(episodes, dtype=float), first_frames(bounds)
-    inference = Inference(ensemble)
-    parts = [inference.advance(values[rows], fresh[rows]).trace for rows in chunks(len(values))]
-    return split_traces(join_traces(parts), bounds)
+    inference, parts = Inference(ensemble), chunks(len(values), ensemble.encoder.width)
+    traces = [inference.advance(values[rows], fresh[rows]).trace for rows in parts]
+    return split_traces(join_traces(traces), bounds)
 
 
 def guard_episode(ensemble: Ensemble, values: np.ndarray) -> Guarded:

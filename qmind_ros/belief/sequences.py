@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-CHUNK_FRAMES = 4096
+CHUNK_FRAMES, CHUNK_FEATURES = 4096, 2**20
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,10 @@ def first_frames(bounds: np.ndarray) -> np.ndarray:
     return fresh
 
 
-def chunks(frames: int) -> list[slice]:
-    """Features are ten times the size of frames, so they are made a few thousand at a time."""
-    return [slice(start, start + CHUNK_FRAMES) for start in range(0, frames, CHUNK_FRAMES)]
+def chunks(frames: int, width: int) -> list[slice]:
+    """Features, `width` to a frame, are ten times the size of frames, so few are made at a time."""
+    step = min(CHUNK_FRAMES, CHUNK_FEATURES // width)
+    return [slice(start, start + step) for start in range(0, frames, step)]
 
 
 def as_rows(values: np.ndarray, count: int, width: int) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Read a person's intent from a robot's sensors: record, label, train, launch."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -50,6 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(words)
     # Unwinding on SIGTERM removes half-written files and stops child processes.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # collecting numba's and matplotlib's objects takes half a second
     try:
         return arguments.run(arguments) or 0
     except QmindError as error:

@@ -42,13 +42,13 @@ class Ablation(NamedTuple):
     def effects(self) -> list[Effect]:
         raw = "raw-" if self.chosen.startswith("raw-") else ""
         pairs = {
-            "Context": (f"{raw}incoherent", f"{raw}bayes"),
+            "Context": self._context_pair(raw),
             "Coherence": (f"{raw}full", f"{raw}incoherent"),
             "The encoder": ("full", "raw-full"),
         }
         if not raw:
             # The encoder's memory can stand in for context, and so hide that the data has any.
-            pairs["Without it, context"] = "raw-incoherent", "raw-bayes"
+            pairs["Without it, context"] = self._context_pair("raw-")
         leads = {}
         for row in self.rows:
             for other, (lead, error) in row.leads.items():
@@ -56,6 +56,12 @@ class Ablation(NamedTuple):
                 # Only a dropped variant has its comparisons with those that went on.
                 leads.setdefault((other, row.name), (-lead, error))
         return [Effect(part, *pair, *leads[pair]) for part, pair in pairs.items() if pair in leads]
+
+    def _context_pair(self, raw: str) -> tuple[str, str]:
+        """Where the incoherent limit tied with the full filter, that was tried on more folds."""
+        finalists = {row.name for row in self.rows if not row.dropped}
+        is_stood_for = f"{raw}full" in finalists and f"{raw}incoherent" not in finalists
+        return raw + ("full" if is_stood_for else "incoherent"), f"{raw}bayes"
 
 
 def read_ablation(training: dict[str, Any]) -> Ablation | None:

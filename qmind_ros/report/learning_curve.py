@@ -74,5 +74,6 @@ def _frames_of_runs(labels: np.ndarray) -> Iterator[np.ndarray]:
 def _keys(ensemble: Ensemble, values: np.ndarray) -> np.ndarray:
     encoder, fresh = RunningEncoder(ensemble.encoder), np.arange(len(values)) == 0
     values = guard_episode(ensemble, values).values
-    features = (encoder.advance(values[rows], fresh[rows]) for rows in chunks(len(values)))
+    parts = chunks(len(values), ensemble.encoder.width)
+    features = (encoder.advance(values[rows], fresh[rows]) for rows in parts)
     return np.concatenate([keys_of(ensemble.examples.projection, each) for each in features])

@@ -19,7 +19,7 @@ class Candidate:
     loss: float  # nats a frame, after calibration
     cost: float  # of the minimum-cost action at every frame
     interval: tuple[float, float]  # 95% for the cost, by resampling bags or episodes
-    dropped: bool  # if so, it was scored on the first fold alone
+    dropped: bool  # after the first fold, so that its figures are estimated from that
     leads: dict[str, tuple[float, float]]  # in loss over each other one, and its standard error
 
 
@@ -34,6 +34,10 @@ class HeldOutScore:
     def loss(self) -> float:
         return float(self.losses.sum() / self.weights.sum())
 
+    @property
+    def cost(self) -> float:
+        return float(self.costs.sum() / self.weights.sum())
+
     def lead_over(self, other: "HeldOutScore") -> tuple[float, float]:
         """How much lower this loss is than the other's, and the standard error of that."""
         lead, count = other.loss - self.loss, len(self.weights)
@@ -42,18 +46,33 @@ class HeldOutScore:
         return lead, float(spread / self.weights.sum())
 
 
-def as_candidate(name: str, scores: dict[str, HeldOutScore], dropped: bool) -> Candidate:
-    """`scores` are all on the same folds."""
-    own = scores[name]
-    leads = {other: own.lead_over(scores[other]) for other in scores if other != name}
-    return Candidate(
-        name,
-        own.loss,
-        float(own.costs.sum() / own.weights.sum()),
-        mean_interval(own.costs, own.weights),
-        dropped,
-        {other: lead for other, lead in leads.items() if np.isfinite(lead[1])},
-    )
+def as_candidates(
+    first: dict[str, HeldOutScore], final: dict[str, HeldOutScore]
+) -> list[Candidate]:
+    """Each variant's figures on all the folds, from their scores on the `first` and on all.
+
+    Folds differ far more than variants do. So one that was dropped gets the figures of the
+    finalist nearest to it on the first fold, plus its difference from that one there.
+    """
+    candidates = []
+    for name, early in first.items():
+        nearest = min(final, key=lambda other: abs(first[other].loss - early.loss))
+        scores, basis = (final, name) if name in final else (first, nearest)
+        own, whole = scores[name], final[basis]
+        leads = {other: own.lead_over(scores[other]) for other in scores if other != name}
+        extra_cost = own.cost - scores[basis].cost
+        low, high = mean_interval(whole.costs, whole.weights)
+        candidates.append(
+            Candidate(
+                name,
+                max(whole.loss + own.loss - scores[basis].loss, 0.0),
+                whole.cost + extra_cost,
+                (low + extra_cost, high + extra_cost),
+                name not in final,
+                {other: lead for other, lead in leads.items() if np.isfinite(lead[1])},
+            )
+        )
+    return candidates
 
 
 def score_held_out(folds: Folds, traces: list[Trace], costs: np.ndarray) -> HeldOutScore:

@@ -14,6 +14,7 @@ from qmind_ros.training.calibrating import FLOORS, log_losses, thinned
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.features import FeatureSet
 from qmind_ros.training.folds import FOLDS, Folds
+from qmind_ros.training.workers import Stage, Workers
 
 MOST_EXAMPLES = 1500
 # The powers on the filter's belief and on the distances: where the fit is held, and their units.
@@ -22,22 +23,30 @@ POWER_BOUNDS = (0.05, POWERS[1]), (0.0, 12.0)
 PULL = 2.0  # episodes
 NOVEL_SHARE = 0.05  # of an intent's held-out frames lie past its limit
 _LEAST_FRAMES = 20  # to set that limit by
+MEASURING = Stage("Choosing examples", 0.95, 0.97)
 
 
-def choose_examples(data: FeatureSet, folds: Folds, seed: int) -> tuple[Examples, np.ndarray]:
+def choose_examples(
+    data: FeatureSet, folds: Folds, seed: int, workers: Workers
+) -> tuple[Examples, np.ndarray]:
     """The examples, and each frame's distances (n, K) to those that are not of its own fold."""
     fold_of_frame = folds.of_episode[folds.data.episode_of_frame]
     rows = _draw(data, fold_of_frame, np.random.default_rng(seed))
     projection = main_axes(data.features[rows])
-
+    owns = [np.flatnonzero(fold_of_frame == fold) for fold in range(len(folds))]
+    jobs = [(data, own, np.setdiff1d(rows, own, True), projection) for own in owns]
     distances = np.empty((len(data.labels), data.intents))
-    for fold in range(len(folds)):
-        others = _examples_at(rows[fold_of_frame[rows] != fold], data, projection)
-        own = np.flatnonzero(fold_of_frame == fold)
-        for part in chunks(len(own)):
-            keys = keys_of(projection, data.features[own[part]])
-            distances[own[part]] = distances_to(others, keys)
+    distances[np.concatenate(owns)] = np.concatenate(workers.compute(_measure, jobs, MEASURING))
     return _examples_at(rows, data, projection), distances
+
+
+def _measure(
+    data: FeatureSet, frames: np.ndarray, rows: np.ndarray, projection: np.ndarray, *_: object
+) -> np.ndarray:
+    """The distances from these frames to examples made of those `rows`."""
+    examples, parts = _examples_at(rows, data, projection), chunks(len(frames), data.encoder.width)
+    keys = (keys_of(projection, data.features[frames[part]]) for part in parts)
+    return np.concatenate([distances_to(examples, each) for each in keys])
 
 
 def renew_examples(old: Examples, data: FeatureSet, seed: int) -> Examples:

@@ -32,6 +32,6 @@ def encode_with(encoder: Encoder, data: Dataset, bounds: np.ndarray) -> FeatureS
     fresh = first_frames(data.bounds)
     running = RunningEncoder(encoder)
     features = np.empty((len(fresh), encoder.width), np.float32)
-    for rows in chunks(len(fresh)):
+    for rows in chunks(len(fresh), encoder.width):
         features[rows] = running.advance(data.values[rows], fresh[rows])
     return FeatureSet(encoder, features, data.labels, data.weights, bounds, len(data.intents))

@@ -106,7 +106,7 @@ def read_episodes(member: Member, data: FeatureSet, episodes: np.ndarray) -> Tra
     """The uncalibrated beliefs over these episodes, end to end."""
     rows, bounds = rows_between(data.bounds[episodes], data.bounds[episodes + 1])
     running, fresh, parts = RunningFilter(member.dynamics), first_frames(bounds), []
-    for part in chunks(len(rows)):
+    for part in chunks(len(rows), data.encoder.width):
         logits, context, _ = weigh(member.evidence, data.features[rows[part]].astype(float))
         parts.append(running.advance(logits, context, fresh[part]))
     return join_traces(parts)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from qmind_ros.errors import QmindError
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -35,3 +37,9 @@ class TrainOptions:
     jobs: int | None = None  # None for one on each core
     scheduler: str | None = None  # the address of a Dask scheduler
     forgetting: bool = True
+
+    def __post_init__(self) -> None:
+        if self.seed < 0:
+            raise QmindError(f"The seed must be 0 or more, not {self.seed}.")
+        if self.jobs is not None and self.jobs < 1:
+            raise QmindError(f"jobs must be at least 1, not {self.jobs}.")

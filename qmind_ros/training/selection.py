@@ -1,5 +1,6 @@
 """Choosing a variant on held-out data, and then fitting it to all of the data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import cycle, product
 from threading import Event
@@ -14,7 +15,7 @@ from qmind_ros.belief.parameters import Calibration, Ensemble, Examples, join_me
 from qmind_ros.belief.sequences import first_frames
 from qmind_ros.errors import QmindError, suggest
 from qmind_ros.training.calibrating import fit_warm_up
-from qmind_ros.training.comparison import Candidate, HeldOutScore, as_candidate, score_held_out
+from qmind_ros.training.comparison import Candidate, HeldOutScore, as_candidates, score_held_out
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.examples import choose_examples, fit_distance_scale, fit_pooling
 from qmind_ros.training.features import FeatureSet, encode_dataset
@@ -31,9 +32,10 @@ LEAST_LEAD = 0.01  # nats a frame: less than this is a tie, however steady
 ROTATING_INTENTS = 24  # with more, rotation is so dear that it must earn its place
 
 GROUNDWORK = Stage("Learning the evidence", 0.1, 0.35)
-FIRST_FOLD = Stage("Trying the variants", 0.35, 0.5)
-OTHER_FOLDS = Stage("Comparing on held-out data", 0.5, 0.8)
-ALL_DATA = Stage("Learning from all the data", 0.8, 0.97)
+FIRST_FOLD = Stage("Trying the variants", 0.35, 0.6)
+MORE_GROUNDWORK = Stage("Comparing on held-out data", 0.6, 0.65)
+OTHER_FOLDS = Stage(MORE_GROUNDWORK.name, 0.65, 0.8)
+ALL_DATA = Stage("Learning from all the data", 0.8, 0.95)
 
 
 @dataclass(frozen=True)
@@ -72,17 +74,22 @@ def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Wor
     evidence = join_members([member.evidence for member in members])
     dynamics = join_members([member.dynamics for member in members])
 
-    examples, calibration, held_out = _calibrate(data, features, folds, score.beliefs, options)
+    stored = choose_examples(features, folds, options.seed, workers)
+    examples, calibration, held_out = _calibrate(data, folds, score.beliefs, *stored, options)
     guard = fit_guard(data.values, data.bounds, data.input_of_value, data.rate)
     ensemble = Ensemble(guard, features.encoder, evidence, dynamics, examples, calibration)
     return Selection(ensemble, chosen, reason, comparison.candidates, held_out, folds.unit)
 
 
 def _calibrate(
-    data: Dataset, features: FeatureSet, folds: Folds, held_out: Trace, options: TrainOptions
+    data: Dataset,
+    folds: Folds,
+    held_out: Trace,
+    examples: Examples,
+    distances: np.ndarray,
+    options: TrainOptions,
 ) -> tuple[Examples, Calibration, Beliefs]:
     """Pool the filter's held-out beliefs with the examples, and match them to their accuracy."""
-    examples, distances = choose_examples(features, folds, options.seed)
     # Success on the same people is no reason to be surer of new ones.
     calibration, weight = fit_pooling(held_out.probs, distances, data, folds.unit == "bags")
     pooled = pool(weight, held_out.probs, distances)
@@ -99,10 +106,11 @@ def _calibrate(
 def compare(
     data: Dataset, costs: np.ndarray, names: list[str], options: TrainOptions, workers: Workers
 ) -> Comparison:
-    """Cross-validate the variants, dropping hopeless ones after the first fold."""
+    """Try every variant on the first fold, and cross-validate those that it leaves in doubt."""
     folds = make_folds(data, np.random.default_rng(options.seed))
     kinds = {VARIANTS[name].encoder for name in names}
     encoded = {kind: encode_dataset(data, folds.data.bounds, kind) for kind in kinds}
+    bases: dict[tuple[Variant, int], Fit] = {}
     fits: dict[str, list[Fit]] = {name: [] for name in names}
     traces: dict[str, list[Trace]] = {name: [] for name in names}
 
@@ -110,28 +118,32 @@ def compare(
         others, seed = np.flatnonzero(folds.of_episode != fold), (options.seed, fold)
         return Job(encoded[variant.encoder], others, variant, options.forgetting, seed)
 
-    bases = [*product(dict.fromkeys(groundwork(VARIANTS[n]) for n in names), range(len(folds)))]
-    results = workers.compute(fit_member, [(job(*base), None) for base in bases], GROUNDWORK)
-    earlier = dict(zip(bases, results, strict=True))
+    def lay_groundwork(entries: Iterable[tuple[str, int]], stage: Stage) -> None:
+        needed = dict.fromkeys((groundwork(VARIANTS[name]), fold) for name, fold in entries)
+        new = [base for base in needed if base not in bases]
+        results = workers.compute(fit_member, [(job(*base), None) for base in new], stage)
+        bases.update(zip(new, results, strict=True))
 
     def validate(names: list[str], some_folds: range, stage: Stage) -> dict[str, HeldOutScore]:
         entries = [*product(names, some_folds)]
-        jobs = [(job(VARIANTS[n], k), earlier[groundwork(VARIANTS[n]), k]) for n, k in entries]
+        jobs = [(job(VARIANTS[n], k), bases[groundwork(VARIANTS[n]), k]) for n, k in entries]
         results = workers.compute(_validate, jobs, stage)
         for (name, _), (fit, trace) in zip(entries, results, strict=True):
             fits[name].append(fit)
             traces[name].append(trace)
         return {name: score_held_out(folds, traces[name], costs) for name in names}
 
-    first = validate(names, range(1), FIRST_FOLD)
-    final = validate(_hopeful(first, len(data.intents)), range(1, len(folds)), OTHER_FOLDS)
-    candidates = [as_candidate(n, final if n in final else first, n not in final) for n in names]
-    return Comparison(folds, encoded, fits, final, candidates)
+    # The first variant nearly always goes on, so its other folds keep the cores busy meanwhile.
+    every = range(len(folds))
+    lay_groundwork([*product(names[:1], every), *product(names, every[:1])], GROUNDWORK)
+    first = validate(names, every[:1], FIRST_FOLD)
+    finalists = _finalists(first, len(data.intents))
+    lay_groundwork(product(finalists, every), MORE_GROUNDWORK)
+    final = validate(finalists, every[1:], OTHER_FOLDS)
+    return Comparison(folds, encoded, fits, final, as_candidates(first, final))
 
 
 def variants_to_try(options: TrainOptions) -> list[str]:
-    if options.seed < 0:
-        raise QmindError(f"The seed must be 0 or more, not {options.seed}.")
     if options.variant is None:
         return [name for name, variant in VARIANTS.items() if variant.compared]
     if options.variant not in VARIANTS:
@@ -147,18 +159,21 @@ def _validate(job: Job, earlier: Fit, stopped: Event | None = None) -> tuple[Fit
     return fit, read_episodes(fit.member, job.data, held_out)
 
 
-def _hopeful(scores: dict[str, HeldOutScore], intents: int) -> list[str]:
-    """The leader's kin go on, so that the report can compare the filter with its limits."""
+def _finalists(scores: dict[str, HeldOutScore], intents: int) -> list[str]:
+    """Those that are neither hopeless nor tied with an earlier one that goes on.
+
+    The leader's kin are never hopeless, so that the report can compare the filter with its limits.
+    """
     if intents > ROTATING_INTENTS:
         favourite = next(iter(scores.values()))
         return [n for n, s in scores.items() if s is favourite or _leads(s, favourite, CLEAR_LEAD)]
-    leader = min(scores, key=lambda name: scores[name].loss)
-    return [
-        name
-        for name, score in scores.items()
-        if VARIANTS[name].encoder == VARIANTS[leader].encoder
-        or not _leads(scores[leader], score, HOPELESS_LEAD)
-    ]
+    leader, finalists = min(scores, key=lambda name: scores[name].loss), list[str]()
+    for name in scores:
+        is_kin = VARIANTS[name].encoder == VARIANTS[leader].encoder
+        is_hopeless = not is_kin and _leads(scores[leader], scores[name], HOPELESS_LEAD)
+        if not (is_hopeless or any(_ties(scores[name], scores[each]) for each in finalists)):
+            finalists.append(name)
+    return finalists
 
 
 def _choose(scores: dict[str, HeldOutScore], folds: Folds, forced: bool) -> tuple[str, str]:
@@ -179,3 +194,8 @@ def _choose(scores: dict[str, HeldOutScore], folds: Folds, forced: bool) -> tupl
 def _leads(leader: HeldOutScore, other: HeldOutScore, standard_errors: float) -> bool:
     lead, error = leader.lead_over(other)
     return lead > max(standard_errors * error, LEAST_LEAD)
+
+
+def _ties(one: HeldOutScore, other: HeldOutScore) -> bool:
+    lead, error = one.lead_over(other)
+    return max(abs(lead), error) < LEAST_LEAD

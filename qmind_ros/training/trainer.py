@@ -71,7 +71,6 @@ def train_again(
 ) -> Training:
     """`sources` are the old model's bags, and more."""
     check_resumable(old, options)
-    variants_to_try(options)
     if not sources:
         raise QmindError("No bag was given. Give the old model's bags, and the new ones.")
     task, layout = old.task, old.layout

@@ -40,7 +40,7 @@ class Workers:
 
         On this machine a job's last argument is an event, which tells it to give up.
         """
-        if self.client:
+        if self.client and jobs:
             remote = self._map(_on_one_core, [(function, *job) for job in jobs], "dask")
             with closing(remote):
                 return self._take(remote, len(jobs), stage)
@@ -87,8 +87,6 @@ class Workers:
 
 @contextmanager
 def open_workers(options: TrainOptions, progress: Progress | None) -> Iterator[Workers]:
-    if options.jobs is not None and options.jobs < 1:
-        raise QmindError(f"jobs must be at least 1, not {options.jobs}.")
     with ExitStack() as stack:
         # Jobs are the unit of parallel work, which also keeps results the same on any machine size.
         stack.enter_context(threadpool_limits(1))

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from qmind_ros.belief.evidence import Weighed, weigh
+from qmind_ros.belief.evidence import ALL_KEPT, Weighed, weigh
 from qmind_ros.belief.filter import new_filters
 from qmind_ros.belief.kernels import passes, records
 from qmind_ros.belief.kernels.jit import compiled
+from qmind_ros.belief.kernels.weighing import reverse_network
 from qmind_ros.belief.parameters import Dynamics, Evidence, LinearEvidence, NetworkEvidence
 from qmind_ros.belief.sequences import Batch, lengths_of
 
@@ -26,10 +27,12 @@ def differentiate(
     if isinstance(evidence, LinearEvidence):
         weights_bar = logits_bar.T.astype(batch.frames.dtype, copy=False) @ batch.frames
         return loss, replace(evidence, weights=weights_bar[None]), dynamics_bar
-    # A frame's context weighs the generators of the next frame in its sequence.
-    generators = unpack_hermitian(dynamics.generators[0, 1:]).reshape(-1, turns_bar.shape[1])
-    context_bar = np.roll(turns_bar @ generators.T, -1, axis=0)
-    context_bar[batch.bounds[1:] - 1] = 0.0
+    context_bar = np.zeros_like(weighed.context[0])
+    if dynamics.rotates:
+        generators = unpack_hermitian(dynamics.generators[0, 1:])
+        # A frame's context weighs the generators of the next frame in its sequence.
+        context_bar[:-1] = turns_bar[1:] @ generators.reshape(-1, turns_bar.shape[1]).T
+        context_bar[batch.bounds[1:] - 1] = 0.0
     network_bar = _through_network(evidence, batch.frames, weighed, kept, logits_bar, context_bar)
     return loss, network_bar, dynamics_bar
 
@@ -52,7 +55,7 @@ def _through_filter(
     longest = int(lengths_of(batch.bounds).max())
     adjoint = records.allocate(1, records.adjoint_type(d))
     contexts, logits_bar = np.empty((n, terms)), np.empty((n, d))
-    turns_bar = (np.empty if dynamics.rotates else np.zeros)((n, d * d))
+    turns_bar = np.empty((n * dynamics.rotates, d * d))
     readout_bar = np.zeros(dynamics.readout.shape, complex)
     loss = compiled(passes.differentiate_loss, d)(
         new_filters(dynamics),
@@ -68,10 +71,10 @@ def _through_filter(
         adjoint,
         contexts,
         logits_bar,
-        turns_bar.reshape(n, d, d),
+        turns_bar.reshape(-1, d, d),
         readout_bar[0],
     )
-    generators_bar = (contexts.T @ turns_bar).reshape(dynamics.generators.shape)
+    generators_bar = (contexts[: len(turns_bar)].T @ turns_bar).reshape(dynamics.generators.shape)
     prior, g, leak, tempering = (adjoint[k] for k in ("prior", "dephasing", "leak", "tempering"))
     dynamics_bar = Dynamics(generators_bar, prior, g, leak, tempering, readout_bar)
     return loss, logits_bar, turns_bar, dynamics_bar
@@ -85,12 +88,12 @@ def _through_network(
     logits_bar: np.ndarray,
     context_bar: np.ndarray,
 ) -> NetworkEvidence:
-    assert weighed.hidden is not None
-    hidden, logits_bar = weighed.hidden[:, 0], logits_bar.astype(features.dtype, copy=False)
-    hidden_bar = logits_bar @ network.second_layer[0].astype(features.dtype, copy=False)
-    hidden_bar *= hidden > 0
-    if kept is not None:
-        hidden_bar *= kept
-    signals_bar = (1 - weighed.context[0] ** 2) * context_bar
-    units_bar = np.concatenate([logits_bar, signals_bar, hidden_bar], axis=1, dtype=features.dtype)
-    return NetworkEvidence((units_bar.T @ features)[None], (logits_bar.T @ hidden)[None])
+    assert weighed.units is not None
+    units, second_layer = weighed.units[:, 0], network.second_layer[0].astype(features.dtype)
+    units_bar, (d, hidden) = np.empty_like(units), second_layer.shape
+    kept = ALL_KEPT if kept is None else kept
+    compiled(reverse_network)(
+        units, second_layer, kept, weighed.context[0], logits_bar, context_bar, units_bar
+    )
+    second_layer_bar = units_bar[:, :d].T @ units[:, units.shape[1] - hidden :]
+    return NetworkEvidence((units_bar.T @ features)[None], second_layer_bar[None])

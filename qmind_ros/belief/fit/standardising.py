@@ -33,7 +33,7 @@ def fit_encoder(
         np.full(shape, shrink),
     )
     running, sums = RunningEncoder(encoder), np.zeros((2, *shape))
-    for rows in chunks(len(values)):
+    for rows in chunks(len(values), encoder.width):
         features = running.advance(values[rows], fresh[rows])[:, : sums[0].size] / shrink
         sums += np.reshape([features.sum(axis=0), (features**2).sum(axis=0)], sums.shape)
     feature_mean, square = sums / np.maximum(np.isfinite(values).sum(axis=0), 1)

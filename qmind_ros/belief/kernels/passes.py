@@ -100,7 +100,7 @@ def differentiate_loss(
     adjoints: np.ndarray,  # (1,), added to
     contexts: np.ndarray,  # (n, c), written
     logits_bar: np.ndarray,  # (n, d), written
-    generators_bar: np.ndarray,  # (n, d, d), written if the filter rotates
+    generators_bar: np.ndarray,  # (n, d, d), written; empty unless the filter rotates
     readout_bar: np.ndarray,  # like readout, added to
 ) -> float:
     """−Σ weight · log P(label), and its derivatives.

@@ -40,6 +40,33 @@ def finish_network(
             find_context(1.0, own[d:], context[member, t])
 
 
+def reverse_network(
+    units: np.ndarray,  # (n, d + signals + hidden) of one member, as `finish_network` left them
+    second_layer: np.ndarray,  # (d, hidden)
+    kept: np.ndarray,  # (n or 0, hidden)
+    context: np.ndarray,  # (n, signals)
+    logits_bar: np.ndarray,  # (n, d)
+    context_bar: np.ndarray,  # (n, signals)
+    units_bar: np.ndarray,  # like units, written
+) -> None:
+    d, signals = logits_bar.shape[1], context.shape[1]
+    for t in range(len(units)):
+        hidden, hidden_bar = units[t, d + signals :], units_bar[t, d + signals :]
+        for k in range(signals):
+            units_bar[t, d + k] = (1.0 - context[t, k] ** 2) * context_bar[t, k]
+        for k in range(len(hidden)):
+            hidden_bar[k] = 0.0
+        for z in range(d):
+            units_bar[t, z] = logits_bar[t, z]
+            logit_bar = units_bar[t, z]
+            for k in range(len(hidden)):
+                hidden_bar[k] += logit_bar * second_layer[z, k]
+        for k in range(len(hidden)):
+            hidden_bar[k] = hidden_bar[k] if hidden[k] > 0 else 0.0
+        for k in range(len(hidden) if len(kept) else 0):
+            hidden_bar[k] *= kept[t, k]
+
+
 @kernel
 def find_logits(weights: np.ndarray, features: np.ndarray, logits: np.ndarray) -> None:
     """The features may leave out the last, which is then the one of a bias."""
