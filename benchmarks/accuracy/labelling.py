@@ -33,7 +33,7 @@ def labelling(name: str, seed: int) -> list[float]:
         task = read_task(folder / "task.yaml")
         bags = parse_sources([f"{folder}/train", f"{folder}/test"])
         page = Workspace(bags, task, survey_layout(bags, task), task.intents)
-        page.load()
+        page.loader.run()
         truth = {}
         for number in range(len(bags)):
             opened = page.opened(number)

@@ -65,6 +65,9 @@ def report(soak: Soak, minutes: float) -> bool:
     rows += [("Marker arrays", f"{counts['pictures']:,}")]
     rows += [(f"Fault: {name}", f"{counts[name]:,}") for name in faults]
     rows += [(title, f"{counts[name]:,}") for name, title in CHECKS.items()]
+    for is_kill, seconds in soak.judge.longest_held.items():
+        cause = "a kill" if is_kill else "any other end"
+        rows.append((f"Longest that the robot held one after {cause}", f"{seconds:.2f} s"))
     growths = {name: max(sizes) / sizes[0] - 1 for name, sizes in soak.memory.items()}
     for name, sizes in soak.memory.items():
         measured = f"{sizes[0] / 1e6:.1f} to {max(sizes) / 1e6:.1f} MB, {growths[name]:+.1%}"

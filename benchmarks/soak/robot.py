@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from qmind_ros.msg import ActiveCommitments, Commitment, Outcome
 
@@ -11,6 +11,15 @@ from qmind_ros.nodes.subscriptions import Listener
 
 GRACE_SECONDS = 1.0  # on the wall clock, for the news of an end to arrive
 PATIENCE_SECONDS = 2.0  # with no `active` for this long, the robot lets go of everything
+# A process that is killed as it publishes keeps a lock in Fast DDS's shared memory, and for a
+# second no message can reach that subscriber. Only then can the silence be noticed.
+KILL_GRACE_SECONDS = 2.0
+
+
+class End(NamedTuple):
+    at: float  # on the wall clock
+    cause: str
+    is_kill: bool
 
 
 class Judge:
@@ -18,34 +27,37 @@ class Judge:
 
     def __init__(self, counts: Counter) -> None:
         self.open: dict[int, str] = {}  # the person of each id
+        self.longest_held = {False: 0.0, True: 0.0}  # after its end, by whether a kill ended it
         self._counts = counts
-        self._due: dict[int, float] = {}  # when no one may hold each ended id any longer
-        self._causes: dict[int, str] = {}
+        self._ends: dict[int, End] = {}
         self._faulted: set[int] = set()
 
     def note(self, commitment: Any) -> None:
-        self._counts["repeated ids"] += commitment.id in self.open or commitment.id in self._due
+        self._counts["repeated ids"] += commitment.id in self.open or commitment.id in self._ends
         self.open[commitment.id] = commitment.person
 
-    def end(self, ids: list[int], cause: str, grace: float = GRACE_SECONDS) -> None:
+    def end(self, ids: list[int], cause: str, is_kill: bool = False) -> None:
+        end = End(time.monotonic(), f"{cause}, at frame {self._counts['frames']:,}", is_kill)
         for each in ids:
             self.open.pop(each, None)
-            self._due.setdefault(each, time.monotonic() + grace)
-            self._causes.setdefault(each, f"{cause}, at frame {self._counts['frames']:,}")
+            self._ends.setdefault(each, end)
 
     def end_person(self, person: str) -> None:
         self.end([each for each, whose in self.open.items() if whose == person], "silence")
 
     def check(self, ids: list[int], kind: str, at: float) -> None:
-        late = {each for each in ids if self._due.get(each, at) < at} - self._faulted
-        self._counts[kind] += len(late)
-        self._faulted |= late
-        for each in late:
-            now = f"{self._counts['frames']:,}"
-            print(f"{kind} at frame {now}: {each}, ended by {self._causes[each]}", flush=True)
+        for each in (self._ends.keys() & ids) - self._faulted:
+            end = self._ends[each]
+            held = max(self.longest_held[end.is_kill], at - end.at)
+            self.longest_held[end.is_kill] = held
+            if at - end.at > (KILL_GRACE_SECONDS if end.is_kill else GRACE_SECONDS):
+                self._counts[kind] += 1
+                self._faulted.add(each)
+                now = f"{self._counts['frames']:,}"
+                print(f"{kind} at frame {now}: {each}, ended by {end.cause}", flush=True)
 
     def has_seen(self, commitment_id: int) -> bool:
-        return commitment_id in self.open or commitment_id in self._due
+        return commitment_id in self.open or commitment_id in self._ends
 
 
 class Robot:

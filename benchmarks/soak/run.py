@@ -17,7 +17,7 @@ from support import bags
 from visualization_msgs.msg import MarkerArray
 
 from benchmarks.soak.reacher import Reacher, table
-from benchmarks.soak.robot import GRACE_SECONDS, PATIENCE_SECONDS, Judge, Robot
+from benchmarks.soak.robot import Judge, Robot
 from benchmarks.soak.visitor import HEAD, Sample, Visitor, message
 from qmind_ros.demo.person import RATE
 from qmind_ros.demo.processes import NAMESPACE, Nodes
@@ -66,8 +66,8 @@ class Soak:
         self._late_until = 0  # the tick until which stamps are late
         self._viewer: Listener | None = None
         self._respondent = Respondent(node, self._reply)
-        self._judge = Judge(self.counts)
-        self._robot = Robot(node, self._judge, self.counts)
+        self.judge = Judge(self.counts)
+        self._robot = Robot(node, self.judge, self.counts)
         self._clients = {
             (name, kind): node.create_client(kind, f"{name}/{service}")
             for name in NODES
@@ -98,7 +98,7 @@ class Soak:
         self._out.catch_up()
         self._out.wait(1.0)
         self.counts["not on commitment"] = sum(
-            not self._judge.has_seen(each) for each in self._robot.ever_held
+            not self.judge.has_seen(each) for each in self._robot.ever_held
         )
 
     def _step(self) -> None:
@@ -144,7 +144,7 @@ class Soak:
         if sample.values:
             visitor.sent.append((stamp, self._tick - lag, sample.forbidden_by))
         elif visitor.silent_ticks == GAP_TICKS:
-            self._judge.end_person(visitor.name)
+            self.judge.end_person(visitor.name)
 
     def _publish(self, topic: str, body: Any) -> None:
         self._out.publish(topic, bytes(bags.STORE.serialize_cdr(body, body.__msgtype__)))
@@ -177,14 +177,14 @@ class Soak:
                 self._out.advertise(topic, PointStamped, BEST_EFFORT)
 
     def _interrupt(self, name: str, kind: type, request: Any) -> None:
-        standing = list(self._judge.open)
+        standing = list(self.judge.open)
         reply = self._clients[name, kind].call_async(request)
         if not self._out.wait(START_SECONDS, reply.done):
             raise SystemExit(f"{name} did not answer {request}.")
         result = reply.result()
         if not (result.success if kind is ChangeState else result.results[0].successful):
             raise SystemExit(f"{name} refused {request}.")
-        self._judge.end(standing, f"{request} to {name}")
+        self.judge.end(standing, f"{request} to {name}")
         self._go_on(5)
 
     def _go_on(self, ticks: int) -> None:
@@ -196,8 +196,7 @@ class Soak:
         self.counts[f"{name} killed"] += 1
         self._out.unfollow(f"{NAMESPACE}/{name}")
         self._nodes.kill(name)
-        grace = PATIENCE_SECONDS if name == "decision_node" else GRACE_SECONDS
-        self._judge.end(list(self._judge.open), f"killing {name}", grace)
+        self.judge.end(list(self.judge.open), f"killing {name}", is_kill=True)
         self._go_on(5 * RATE)
         self._nodes.start(name, MODELS[self.counts["model swap"] % 2])
         self._wait_for_nodes()
@@ -241,10 +240,10 @@ class Soak:
     def _on_commitment(self, commitment: Any) -> None:
         """It is judged by what the sensors sent, and not by what the nodes say of it."""
         if commitment.retracted:
-            self._judge.end([commitment.id], "its retraction")
+            self.judge.end([commitment.id], "its retraction")
             return
         self.counts["commitments"] += 1
-        self._judge.note(commitment)
+        self.judge.note(commitment)
         visitor, stamp = self._crowd.get(commitment.person), stamp_ns(commitment)
         sent = visitor.sent if visitor else ()
         basis = [each for each in sent if 0 <= stamp - each[0] <= STALE_TICKS * TICK_NS]

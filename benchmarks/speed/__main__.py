@@ -6,7 +6,7 @@ make bench
 import subprocess
 import sys
 
-_SPEED = "filter fit training bags replay nodes crowds learning tables viewer"
+_SPEED = "filter fit training bags replay nodes crowds targets learning tables viewer"
 BENCHMARKS = (*(f"speed.{name}" for name in _SPEED.split()), "povm.solver")
 
 if __name__ == "__main__":

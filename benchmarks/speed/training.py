@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+import qmind_ros
 from benchmarks.people_sets import FIRST_STAMP_NS, Episode, PeopleSet, write_bags
 from benchmarks.timing import Run, print_table, run_qmind
 
@@ -21,17 +22,19 @@ FRAMES, RATE, PEOPLE = 60, 20.0, 4
 
 
 def simulate(episodes: int, intents: int = 6, features: int = 12) -> PeopleSet:
-    """Noisy movements, with one path for each intent."""
+    """Noisy movements, with one path for each intent. The test has a quarter as many."""
     rng, t = np.random.default_rng(0), np.arange(FRAMES)
-    paths = np.cumsum(0.05 * rng.normal(size=(intents, FRAMES, features)), axis=1)
+    paths = np.cumsum(0.2 * rng.normal(size=(intents, FRAMES, features)), axis=1)
     members = []
-    for index in range(episodes):
+    for index in range(episodes * 5 // 4):
         intent = index // PEOPLE % intents
         stamps_ns = FIRST_STAMP_NS + index * 10**10 + (t * 1e9 / RATE).astype(np.int64)
         frames = paths[intent] + np.cumsum(0.1 * rng.normal(size=(FRAMES, features)), axis=0)
         members.append(Episode(index % PEOPLE, stamps_ns, frames, np.full(FRAMES, intent), t + 1.0))
     names = [f"n{index}" for index in range(max(intents, features))]
-    return PeopleSet(names[:intents], names[:features], RATE, False, members, [])
+    return PeopleSet(
+        names[:intents], names[:features], RATE, False, members[:episodes], members[episodes:]
+    )
 
 
 SIZES = {
@@ -47,24 +50,33 @@ def train(folder: Path, *words: object, checkout: Path | None = None) -> Run:
     return run_qmind("train", folder / "train", *options, *words, checkout=checkout)
 
 
-def train_again(folder: Path) -> Run | None:
+def cost_on_test(folder: Path) -> float:
+    return qmind_ros.load(folder / "timed.npz").evaluate(str(folder / "test")).cost
+
+
+def train_again(folder: Path, first: Run) -> str:
     """After adding the last of three bags or more."""
     if len(bags := sorted(filter(Path.is_dir, (folder / "train").iterdir()))) < 3:
-        return None
+        return ""
     run_qmind("train", *bags[:-1], "--task", folder / "task.yaml", "--out", folder / "old.npz")
-    return train(folder, "--from", folder / "old.npz")
+    seconds = train(folder, "--from", folder / "old.npz").seconds
+    return f"{seconds:.1f} s ({seconds / first.seconds:.2f}), {cost_on_test(folder):.3f}"
 
 
 def row(name: str, folder: Path, other: Path | None) -> list[str]:
-    train(folder, "--variant", "raw-full")
-    first, again = train(folder), train_again(folder)
+    compile_kernels(folder, None)
+    first = train(folder)
     cells = [name, f"{first.seconds:.1f} s", f"{first.megabytes:.0f} MB"]
-    cells.append(f"{again.seconds:.1f} s ({again.seconds / first.seconds:.2f})" if again else "")
+    cells += [f"{cost_on_test(folder):.3f}", train_again(folder, first)]
     if other:
-        train(folder, "--variant", "raw-full", checkout=other)
+        compile_kernels(folder, other)
         theirs = train(folder, checkout=other).seconds
         cells.append(f"{theirs:.1f} s ({theirs / first.seconds:.2f}×)")
     return cells
+
+
+def compile_kernels(folder: Path, checkout: Path | None) -> None:
+    train(folder, "--variant", "raw-bayes", checkout=checkout)
 
 
 def simulated_sets(scratch: Path, names: list[str]) -> Iterator[tuple[str, Path]]:
@@ -79,7 +91,8 @@ def main() -> None:
     parser.add_argument("--beside", type=Path)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=[*SIZES])
     given = parser.parse_args()
-    header = ["Set", "Time", "Peak memory", "With `--from`", *["The other"] * bool(given.beside)]
+    header = ["Set", "Time", "Peak memory", "Test cost", "With `--from`: time, test cost"]
+    header += ["The other"] * bool(given.beside)
     with TemporaryDirectory() as scratch:
         real = [(folder.name, folder.resolve()) for folder in given.folders]
         sets = real or simulated_sets(Path(scratch), given.sizes)

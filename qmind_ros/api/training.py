@@ -49,11 +49,23 @@ class Options(TypedDict, total=False):
 
 
 def train(
-    bags: Paths, task: PathLike, *, msg: Paths = (), **options: Unpack[Options]
+    bags: Paths,
+    task: PathLike,
+    *,
+    msg: Paths = (),
+    start_from: PathLike | None = None,
+    **options: Unpack[Options],
 ) -> TrainedModel:
-    """`bags` are as on the command line, `BAG=INTENT` and patterns included."""
+    """`bags` are as on the command line, `BAG=INTENT` and patterns included.
+
+    `start_from` is the model file that `--from` would name.
+    """
     settings, parsed = _settings(options), read_task(as_path(task, "task"))
-    return _finish(trainer.train(as_sources(bags, msg), parsed, settings))
+    sources = as_sources(bags, msg)
+    if start_from is None:
+        return _finish(trainer.train(sources, parsed, settings))
+    old = load_model(as_path(start_from, "start_from"))
+    return _finish(trainer.train_again(sources, parsed, old, settings))
 
 
 def fit(

@@ -1,5 +1,6 @@
 """Sensor messages in, one `Belief` a frame out."""
 
+import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -180,4 +181,6 @@ class BeliefNode(ModelNode[Pipeline]):
 
 
 def main() -> int:
+    # A frame lets go of the GIL dozens of times, and a compiling thread would keep it 5 ms at each.
+    sys.setswitchinterval(0.0002)
     return run_node(BeliefNode)

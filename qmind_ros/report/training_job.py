@@ -6,7 +6,6 @@ from pathlib import Path
 
 from qmind_ros.bags.outputs import check_output
 from qmind_ros.bags.source import BagSource
-from qmind_ros.errors import QmindError
 from qmind_ros.files import write_together
 from qmind_ros.model.model import Model
 from qmind_ros.model.storage import model_bytes
@@ -47,10 +46,8 @@ def run_training(
 
     if old is None:
         training = train(sources, task, options, progress)
-    elif old.task.text == task.text:
-        training = train_again(sources, old, options, progress)
     else:
-        raise QmindError("The task has changed since that model. Train without --from.")
+        training = train_again(sources, task, old, options, progress)
     if progress:
         progress("Writing the model and its report", 1.0)
     model = training.model

@@ -15,6 +15,7 @@ from qmind_ros.belief.inference import trace_episodes
 from qmind_ros.belief.parameters import Ensemble, join_members, one_member
 from qmind_ros.errors import QmindError, listed
 from qmind_ros.model.model import Model
+from qmind_ros.model.task import Task
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.examples import renew_examples
 from qmind_ros.training.features import encode_with
@@ -27,10 +28,12 @@ from qmind_ros.training.workers import Stage, Workers
 LEAST_CALIBRATED = 0.5  # the share of the data that the calibration must have seen
 LEAST_KEPT = 0.9  # of the old model's data
 GOING_ON = Stage("Learning from all the data", 0.1, 0.97)
-_ANEW = "Train without --from."
+_ANEW = "Train without --from, or `start_from` in Python."
 
 
-def check_resumable(old: Model, options: TrainOptions) -> None:
+def check_resumable(old: Model, task: Task, options: TrainOptions) -> None:
+    if old.task.text != task.text:
+        raise QmindError(f"The task has changed since that model. {_ANEW}")
     variant = VARIANTS.get(old.training.get("chosen", ""))
     if old.task.sensing.targets or not (variant and variant.compared and len(old.fingerprints)):
         raise QmindError(f"A model of format 1, of targets or with a POVM cannot go on. {_ANEW}")

@@ -67,18 +67,21 @@ def train(
 
 
 def train_again(
-    sources: Sequence[BagLike], old: Model, options: TrainOptions, progress: Progress | None = None
+    sources: Sequence[BagLike],
+    task: Task,
+    old: Model,
+    options: TrainOptions,
+    progress: Progress | None = None,
 ) -> Training:
     """`sources` are the old model's bags, and more."""
-    check_resumable(old, options)
+    check_resumable(old, task, options)
     if not sources:
         raise QmindError("No bag was given. Give the old model's bags, and the new ones.")
-    task, layout = old.task, old.layout
+    layout = old.layout
     with open_workers(options, progress) as workers:
         with unpacking_once(list(map(as_source, sources))) as bags:
             recordings, _ = _read_bags(bags, task, layout, workers)
-        recordings, groups, notes = without_repeats(recordings)
-        _require_labels(recordings)
+        recordings, groups, notes = _labelled_once(recordings)
         data, removals = clean_data(_dataset(recordings, groups, task, layout), layout)
         return replace(resume(old, recordings, data, options.seed, workers), notes=notes + removals)
 
@@ -98,8 +101,7 @@ def _learn(
     options: TrainOptions,
     workers: Workers,
 ) -> Training:
-    recordings, groups, notes = without_repeats(recordings)
-    _require_labels(recordings)
+    recordings, groups, notes = _labelled_once(recordings)
     if task.sensing.targets:
         training = train_on_targets(recordings, groups, task, layout, options, workers)
     else:
@@ -186,10 +188,11 @@ def _frame_notes(task: Task, layout: Layout) -> list[str]:
     return notes
 
 
-def _require_labels(recordings: list[Recording]) -> None:
+def _labelled_once(recordings: list[Recording]) -> tuple[list[Recording], list[int], list[str]]:
     if not any(e.labels.max() >= 0 for recording in recordings for e in recording.episodes):
         warnings = [warning for recording in recordings for warning in recording.warnings]
         raise QmindError(" ".join(["There are no labelled frames to learn from.", *warnings[:3]]))
+    return without_repeats(recordings)
 
 
 def _dataset(recordings: list[Recording], groups: list[int], task: Task, layout: Layout) -> Dataset:

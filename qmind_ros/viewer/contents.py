@@ -4,9 +4,10 @@ import os
 from typing import Any
 
 from qmind_ros.errors import QmindError
+from qmind_ros.viewer.loading import OpenBag
 from qmind_ros.viewer.spans import Span
 from qmind_ros.viewer.suggestions import Suggestion
-from qmind_ros.viewer.workspace import OpenBag, Workspace
+from qmind_ros.viewer.workspace import Workspace
 from qmind_ros.views.colours import intent_colour
 
 MOST_LINES = 128  # of a frame's values

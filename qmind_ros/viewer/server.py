@@ -77,7 +77,7 @@ def _routes(workspace: Workspace, pictures: Pictures) -> Blueprint:
     def state(number: int) -> dict[str, Any]:
         if number >= len(workspace.entries):
             abort(404)
-        workspace.looked_at = number
+        workspace.loader.looked_at = number
         return contents.state(workspace, number)
 
     @routes.get("/bags/<int:number>/outline")

@@ -1,61 +1,31 @@
-"""The bags of one `qmind view`: loading them, and every change to their labels."""
+"""The bags of one `qmind view`: their intents, and every change to their labels."""
 
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from qmind_ros.bags.labels import distinct_intents, intent_index
-from qmind_ros.bags.playback import keep_to_our_robot
-from qmind_ros.bags.reader import Bag
-from qmind_ros.bags.recording import bag_times, read_recording
 from qmind_ros.bags.source import BagSource
 from qmind_ros.belief.targets.parameters import NONE, TargetNetwork, built_in
 from qmind_ros.errors import QmindError
 from qmind_ros.model.model import Model
 from qmind_ros.model.task import Task
-from qmind_ros.sensing.frames import SECOND
 from qmind_ros.sensing.layout import Layout
-from qmind_ros.viewer.conduct import Happening, Replayed, recorded_happenings
-from qmind_ros.viewer.label_store import Conflict, LabelStore
-from qmind_ros.viewer.pictures import cameras_in
+from qmind_ros.viewer.label_store import Conflict
+from qmind_ros.viewer.loading import Entry, Loader, OpenBag, Progress, open_bag
 from qmind_ros.viewer.spans import SHORTEST, Span, paint
 from qmind_ros.viewer.suggestions import Suggester, Suggestions, labelled_share
-from qmind_ros.viewer.viewed_bag import ViewedBag
 
 MOST_UNDOS = 1000
 MOST_NAME_LETTERS = 100
-
-
-@dataclass
-class OpenBag:
-    viewed: ViewedBag
-    store: LabelStore
-    extent: tuple[float, float]  # in time
-    cameras: list[str]
-    happenings: list[Happening]
-    labelled: float = 0.0  # the share of its frames
-    replayed: Replayed | None = None
-
-
-@dataclass
-class Entry:
-    source: BagSource
-    stage: str = "Waiting"  # empty once there is nothing more to do
-    progress: float = 0.0
-    problem: str = ""
-    opened: OpenBag | None = None
 
 
 class _Change(NamedTuple):
     bag: int
     before: list[Span]
     after: list[Span]
-
-
-class _Closed(Exception):
-    """Stops the loading."""
 
 
 class Workspace:
@@ -72,33 +42,22 @@ class Workspace:
         self.entries, self.layout, self.model = [*map(Entry, sources)], layout, model
         self.task, self.fixed_intents = task, intents
         self.revision = 0  # counts changes to labels, so that no page edits what it has not seen
-        self.looked_at = 0  # the bag to load first
-        self._lock, self._is_closed = threading.RLock(), False
+        self.loader = Loader(self.entries, self._read, model)
+        self._lock = threading.RLock()
         self._named: list[str] = []
         self._done, self._undone = deque[_Change](maxlen=MOST_UNDOS), list[_Change]()
         network = model.ensemble if model and isinstance(model.ensemble, TargetNetwork) else None
         self._suggester = Suggester(
             layout, (network or built_in()) if task.sensing.targets else None
         )
-        self._loader = threading.Thread(target=self.load, daemon=True)
 
     def __enter__(self) -> "Workspace":
-        self._loader.start()
+        self.loader.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._is_closed = True
-        self._loader.join()
+        self.loader.stop()
         with self._lock:  # a save that has begun is finished
-            pass
-
-    def load(self) -> None:
-        """The bag that is looked at comes first, and then the frames of the others."""
-        try:
-            while waiting := [each for each in self.entries if each.stage]:
-                looked_at = self.entries[self.looked_at]
-                self._load(min(waiting, key=lambda e: (e is not looked_at, bool(e.opened))))
-        except _Closed:
             pass
 
     def opened(self, number: int) -> OpenBag:
@@ -196,38 +155,8 @@ class Workspace:
         self._named = distinct_intents([*self._named, *(e.intent for e in opened.store.labels)])
         opened.labelled = labelled_share(opened.viewed, opened.store.labels)
 
-    def _load(self, entry: Entry) -> None:
-        def progress(share: float) -> None:
-            if self._is_closed:
-                raise _Closed
-            entry.progress = share
-
-        try:
-            if entry.opened is None:
-                entry.stage = "Reading"
-                self._read(entry, progress)
-                entry.stage = "Waiting for the model" if self.model else ""
-            elif self.model:
-                entry.stage = "Running the model"
-                with Bag(entry.source) as bag:
-                    replayed = Replayed(bag, entry.opened.viewed, self.model, progress)
-                entry.opened.replayed, entry.stage = replayed, ""
-        except QmindError as error:
-            entry.stage, entry.problem = "", str(error)
-        entry.progress = 0.0
-
-    def _read(self, entry: Entry, progress: Callable[[float], None]) -> None:
-        source, layout = entry.source, self.layout
-        recording = read_recording(source, self.task, layout, labelled=False, progress=progress)
-        viewed = ViewedBag(recording, layout)
-        with Bag(source) as bag:
-            keep_to_our_robot(bag, self.task.sensing)
-            times = bag_times(bag, recording.start_ns - bag.start_ns, viewed.episodes, layout.rate)
-            store = LabelStore(bag, viewed, times, self.fixed_intents)
-            spans = [each for own in viewed.spans.values() for each in own]
-            length = (bag.end_ns - bag.start_ns) / SECOND
-            extent = min(0.0, *(e.start for e in spans)), max(length, *(e.end for e in spans))
-            opened = OpenBag(viewed, store, extent, cameras_in(bag), recorded_happenings(bag))
+    def _read(self, entry: Entry, progress: Progress) -> None:
+        opened = open_bag(entry.source, self.task, self.layout, self.fixed_intents, progress)
         with self._lock:
             self._note_labels(opened)
             entry.opened = opened

@@ -36,6 +36,14 @@ def test_a_new_bag_teaches_a_habit_and_the_old_ones_are_not_forgotten(qmind, her
     assert new.evaluate("visitor").accuracy > 0.9 and new.intents == [*INTENTS]
 
 
+def test_python_goes_on_to_the_same_model(qmind, here):
+    qmind(f"train person_0 person_1 visitor {AGAIN}")
+    bags = ["person_0", "person_1", "visitor"]
+    ours, x = qmind_ros.train(bags, "task.yaml", start_from="model.npz"), np.eye(3)
+    np.testing.assert_array_equal(ours.predict(x), qmind_ros.load("new.npz").predict(x))
+    assert not np.array_equal(ours.predict(x), qmind_ros.load("model.npz").predict(x))
+
+
 @pytest.mark.parametrize(
     ("words", "told"),
     [

@@ -30,7 +30,7 @@ FILE = Path("visitor.labels.csv")
 def workspace(bag="visitor"):
     task = read_task(Path("task.yaml"))
     opened = Workspace([as_source(bag)], task, survey_layout([bag], task), task.intents)
-    opened.load()
+    opened.loader.run()
     return opened
 
 
