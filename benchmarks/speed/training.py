@@ -94,6 +94,9 @@ def main() -> None:
     header = ["Set", "Time", "Peak memory", "Test cost", "With `--from`: time, test cost"]
     header += ["The other"] * bool(given.beside)
     with TemporaryDirectory() as scratch:
+        write_bags(simulate(24), small := Path(scratch, "small"))
+        for checkout in {None, given.beside}:  # for the kernels that every size shares
+            train(small, checkout=checkout)
         real = [(folder.name, folder.resolve()) for folder in given.folders]
         sets = real or simulated_sets(Path(scratch), given.sizes)
         print_table(header, (row(name, folder, given.beside) for name, folder in sets))

@@ -58,10 +58,10 @@ class Ablation(NamedTuple):
         return [Effect(part, *pair, *leads[pair]) for part, pair in pairs.items() if pair in leads]
 
     def _context_pair(self, raw: str) -> tuple[str, str]:
-        """Where the incoherent limit tied with the full filter, that was tried on more folds."""
-        finalists = {row.name for row in self.rows if not row.dropped}
-        is_stood_for = f"{raw}full" in finalists and f"{raw}incoherent" not in finalists
-        return raw + ("full" if is_stood_for else "incoherent"), f"{raw}bayes"
+        """The full filter stands in for its incoherent limit, if it was tried on more folds."""
+        reach = {row.name: 1 if row.dropped else 2 for row in self.rows}
+        rotating = max(f"{raw}incoherent", f"{raw}full", key=lambda name: reach.get(name, 0))
+        return rotating, f"{raw}bayes"
 
 
 def read_ablation(training: dict[str, Any]) -> Ablation | None:

@@ -30,6 +30,7 @@ HOPELESS_LEAD = 2.5  # standard errors, for a variant to be dropped after one fo
 LEAST_LEAD = 0.01  # nats a frame: less than this is a tie, however steady
 
 ROTATING_INTENTS = 24  # with more, rotation is so dear that it must earn its place
+WITH_MANY_INTENTS = ("bayes", "raw-bayes", "full", "raw-full")  # `full` can learn g = 1 itself
 
 GROUNDWORK = Stage("Learning the evidence", 0.1, 0.35)
 FIRST_FOLD = Stage("Trying the variants", 0.35, 0.6)
@@ -59,8 +60,8 @@ class Comparison:
 
 def select(data: Dataset, costs: np.ndarray, options: TrainOptions, workers: Workers) -> Selection:
     names = variants_to_try(options)
-    if len(data.intents) > ROTATING_INTENTS:
-        names.sort(key=lambda name: VARIANTS[name].limit != "bayes")
+    if len(data.intents) > ROTATING_INTENTS and options.variant is None:
+        names = [*WITH_MANY_INTENTS]
     comparison = compare(data, costs, names, options, workers)
     folds = comparison.folds
     chosen, reason = _choose(comparison.finalists, folds, forced=options.variant is not None)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.models import INTENTS, write_reaches
+from support.models import INTENTS, reach, write_reaches
 
 import qmind_ros
 from qmind_ros.belief.fit.architecture import Architecture
@@ -39,7 +39,10 @@ def test_a_new_bag_teaches_a_habit_and_the_old_ones_are_not_forgotten(qmind, her
 def test_python_goes_on_to_the_same_model(qmind, here):
     qmind(f"train person_0 person_1 visitor {AGAIN}")
     bags = ["person_0", "person_1", "visitor"]
-    ours, x = qmind_ros.train(bags, "task.yaml", start_from="model.npz"), np.eye(3)
+    ours, x = (
+        qmind_ros.train(bags, "task.yaml", start_from="model.npz"),
+        reach(np.random.default_rng(0), 0),
+    )
     np.testing.assert_array_equal(ours.predict(x), qmind_ros.load("new.npz").predict(x))
     assert not np.array_equal(ours.predict(x), qmind_ros.load("model.npz").predict(x))
 

@@ -1,10 +1,13 @@
 """What the trainer makes of different kinds of data, from frames onwards."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 
 from qmind_ros.belief.inference import trace_episodes
 from qmind_ros.errors import QmindError
+from qmind_ros.report.ablation import read_ablation
 from qmind_ros.training.checks import check_data
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.options import TrainOptions
@@ -52,6 +55,25 @@ def test_a_rotation_is_chosen_where_the_last_frame_changes_what_the_next_means()
     assert "bayes" not in selection.chosen
     assert losses[selection.chosen] < 0.5 * losses["raw-bayes"]
     assert (last_beliefs(selection, values).argmax(axis=1) == labels).mean() > 0.9
+
+
+def test_variants_that_tie_stop_early_and_still_get_figures_that_compare():
+    selection = fit(dataset(*trials(0, 200, separation=3)))
+    rows = {candidate.name: candidate for candidate in selection.candidates}
+    assert len(rows) == 6 and not rows[selection.chosen].dropped
+    assert rows["incoherent"].dropped and abs(rows["incoherent"].leads["full"][0]) < 0.01
+    assert rows["incoherent"].loss == pytest.approx(rows["full"].loss, abs=0.01)
+    training = {"chosen": selection.chosen, "reason": "", "candidates": map(asdict, rows.values())}
+    verdicts = {effect.part: effect.verdict for effect in read_ablation(training).effects}
+    assert verdicts["Context"] == verdicts["Coherence"] == "makes no clear difference"
+
+
+def test_with_many_intents_a_rotation_that_does_not_help_is_left_out(monkeypatch):
+    monkeypatch.setattr("qmind_ros.training.selection.ROTATING_INTENTS", 1)
+    selection = fit(dataset(*trials(0, separation=3)))
+    assert selection.chosen.endswith("bayes") and not selection.ensemble.dynamics.rotates
+    rotating = [each for each in selection.candidates if not each.name.endswith("bayes")]
+    assert [each.dropped for each in rotating] == [True, True]
 
 
 def test_labels_that_mean_nothing_leave_the_robot_asking():
