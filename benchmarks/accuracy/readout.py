@@ -14,6 +14,8 @@ from qmind_ros.training.options import TrainOptions
 from qmind_ros.training.selection import compare
 from qmind_ros.training.workers import open_workers
 
+READOUTS = ("full", "povm", "povm-wide")
+
 
 def row(name: str) -> list[str]:
     people, options = load_set(name), TrainOptions()
@@ -23,8 +25,9 @@ def row(name: str) -> list[str]:
     data = Dataset.of(people.intents, people.rate, inputs, frames, labels, bags)
     costs = np.vstack([1 - np.eye(d), np.full(d, ASK_COST)])
     with open_workers(options, None) as workers:
-        found = compare(data, costs, ["full", "povm", "povm-wide"], options, workers).candidates
-    leads = ("{:+.3f} ± {:.3f}".format(*each.leads["full"]) for each in found[1:])
+        # One at a time, so that none is dropped after the first fold.
+        found = [compare(data, costs, [n], options, workers).finalists[n] for n in READOUTS]
+    leads = ("{:+.3f} ± {:.3f}".format(*each.lead_over(found[0])) for each in found[1:])
     return [name, *(f"{each.loss:.3f}, {each.cost:.3f}" for each in found), *leads]
 
 

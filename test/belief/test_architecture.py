@@ -39,15 +39,23 @@ def random_problem(seed, architecture, lengths):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("lengths", [(6, 1, 4), (256, 257, 700)], ids=["short", "checkpointed"])
-def test_each_block_of_the_gradient_matches_central_differences(architecture, lengths):
+@pytest.mark.parametrize(
+    ("lengths", "has_dropout"),
+    [((6, 1, 4), False), ((6, 1, 4), True), ((256, 257, 700), False)],
+    ids=["short", "dropout", "checkpointed"],
+)
+def test_each_block_of_the_gradient_matches_central_differences(architecture, lengths, has_dropout):
     theta, batch = random_problem(0, architecture, lengths)
-    gradient = architecture.loss_and_gradient(theta, batch)[1]
+    dropout = np.random.default_rng(2).integers(3, size=(sum(lengths), architecture.hidden))
+    kept = dropout.astype(np.float32) if has_dropout else None
+    gradient = architecture.loss_and_gradient(theta, batch, kept)[1]
     for name in architecture.shapes:
         step = np.zeros_like(theta)
         block = architecture.blocks(step)[name]
         block[:] = 1e-6 * np.random.default_rng(1).normal(size=block.shape)
-        ahead, behind = (architecture.loss_and_gradient(theta + s, batch)[0] for s in (step, -step))
+        ahead, behind = (
+            architecture.loss_and_gradient(theta + s, batch, kept)[0] for s in (step, -step)
+        )
         assert gradient @ step == pytest.approx((ahead - behind) / 2, rel=2e-3, abs=1e-13), name
 
 
