@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import islice
-from pathlib import Path
 
-from qmind_ros.bags.dialogues import read_dialogues
-from qmind_ros.bags.label_file import label_path
-from qmind_ros.bags.recording import Recording, read_recording
-from qmind_ros.bags.source import BagLike, BagSource, as_source, storage_files, unpacking_once
+from qmind_ros.bags.recording import Recording
+from qmind_ros.bags.source import BagLike, as_source, unpacking_once
 from qmind_ros.bags.survey import survey_layout
 from qmind_ros.belief.examples import NOVEL
 from qmind_ros.belief.inference import guard_episode, split_traces
@@ -23,16 +20,14 @@ from qmind_ros.sensing.layout import Layout
 from qmind_ros.training.checks import check_data, clean_data
 from qmind_ros.training.dataset import Dataset
 from qmind_ros.training.options import TrainOptions
+from qmind_ros.training.reading import READING, read_bags
 from qmind_ros.training.repeats import sample_fingerprints, without_repeats
 from qmind_ros.training.result import Training
 from qmind_ros.training.resuming import check_resumable, resume
 from qmind_ros.training.selection import select, variants_to_try
 from qmind_ros.training.targets.selection import check_options
 from qmind_ros.training.targets.trainer import train_on_targets, train_without_bags
-from qmind_ros.training.workers import Progress, Stage, Workers, open_workers
-
-READING = Stage("Reading the bags", 0.0, 0.1)
-PROCESS_BYTES = 30 * 1024**2  # of bags; less is read before another process could start
+from qmind_ros.training.workers import Progress, Workers, open_workers
 
 _UNIT_NOTES = {
     "episodes": "Checked on held-out episodes, as some intent is in only one bag. New people "
@@ -62,7 +57,7 @@ def train(
             layout = survey_layout(bags, task)
             if len(bags) < ENOUGH_PEOPLE:
                 require_a_way_to_keep(task.decision)
-            recordings, dialogues = _read_bags(bags, task, layout, workers)
+            recordings, dialogues = read_bags(bags, task, layout, workers)
         return _learn(recordings, dialogues, task, layout, options, workers)
 
 
@@ -80,7 +75,7 @@ def train_again(
     layout = old.layout
     with open_workers(options, progress) as workers:
         with unpacking_once(list(map(as_source, sources))) as bags:
-            recordings, _ = _read_bags(bags, task, layout, workers)
+            recordings, _ = read_bags(bags, task, layout, workers)
         recordings, groups, notes = _labelled_once(recordings)
         data, removals = clean_data(_dataset(recordings, groups, task, layout), layout)
         return replace(resume(old, recordings, data, options.seed, workers), notes=notes + removals)
@@ -156,23 +151,6 @@ def _train_on_intents(
     )
     notes += policy.notes
     return Training(model, recordings, held_out, selection.candidates, selection.reason, notes)
-
-
-def _read_bags(
-    sources: list[BagSource], task: Task, layout: Layout, workers: Workers
-) -> tuple[list[Recording], list[Dialogue]]:
-    files: list[Path] = []
-    for source in sources:
-        files += storage_files(source.path) if source.path.is_dir() else [source.path]
-    large = sum(file.stat().st_size for file in files) > PROCESS_BYTES
-    files += [label_path(source.path) for source in sources]
-    results = workers.read(_read_bag, [(s, task, layout) for s in sources], READING, files, large)
-    return [each for each, _ in results], [each for _, many in results for each in many]
-
-
-def _read_bag(source: BagSource, task: Task, layout: Layout) -> tuple[Recording, list[Dialogue]]:
-    recording = read_recording(source, task, layout)
-    return recording, read_dialogues(source, task, recording)
 
 
 def _frame_notes(task: Task, layout: Layout) -> list[str]:
