@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
@@ -32,7 +33,13 @@ class Listener:
         # The events executor crashes if an entity with event handlers is destroyed (rclpy #1644).
         no_events = SubscriptionEventCallbacks(use_default_callbacks=False)
         create = partial(
-            node.create_subscription, kind, topic, self._take, raw=True, event_callbacks=no_events
+            node.create_subscription,
+            kind,
+            topic,
+            self._take,
+            raw=True,
+            event_callbacks=no_events,
+            callback_group=MutuallyExclusiveCallbackGroup(),  # the node's own never forgets one
         )
         self.subscription = with_overrides(create, topic, qos) if overridable else create(qos)
 
