@@ -159,7 +159,8 @@ def _input_lines(proposal: Proposal, used: bool) -> Iterator[str]:
         found = dict.fromkeys(_field_of(part.path) for part in layout.parts if part.path)
         if not spec.measure and (fields := spec.fields or found):
             keys += f", fields: [{', '.join(map(_word, fields))}]"
-        if layout.joints:
+        # A task cannot name a joint that is blank or padded, and with no list it reads them all.
+        if layout.joints and all(name and name == name.strip() for name in layout.joints):
             keys += f", joints: [{', '.join(map(_word, layout.joints))}]"
         if layout.parts[0].kind == "scan":
             keys += f", sectors: {layout.parts[0].size}"

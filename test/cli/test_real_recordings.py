@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from rosbags.rosbag2 import Reader
 from support import targets
@@ -140,6 +140,8 @@ NAMES = st.text("aZ1_-. /{}:#é", min_size=1, max_size=6)
 
 @settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(NAMES, st.lists(NAMES, min_size=1, max_size=3, unique=True), NAMES, NAMES)
+@example("arm", [" "], "a", "b")
+@example("arm", ["elbow ", "wrist"], "a", "b")
 def test_the_task_of_init_is_always_accepted(tmp_path_factory, topic, joints, parent, child):
     folder = tmp_path_factory.mktemp("init")
     messages = [
