@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from threadpoolctl import ThreadpoolController
 
 from qmind_ros.belief.kernels.neighbours import LEAST_SQUARE
+from qmind_ros.belief.threads import on_one_thread
 
 LESSON_FRAMES = 6
 MOST_ROWS = 900  # the fit's time grows with their cube
@@ -22,7 +22,6 @@ BELIEF_SHARE = 0.2  # of two frames' likeness is that of the trained beliefs at 
 STRANGER_SHARE = 0.3  # how much a lesson counts for other people
 FALSE_REPORTS = 0.2  # the share that is allowed for, so that one false report does little
 _CURVATURE, _STEPS = 0.4, 6
-_THREADS = ThreadpoolController()
 
 
 class Lesson(NamedTuple):
@@ -53,7 +52,7 @@ class Memory:
         self._codes = {person: code for code, person in enumerate(dict.fromkeys(people))}
         self._owners = np.repeat([self._codes[person] for person in people], rows_each)
         self._points = _points(np.concatenate(keys), np.concatenate(probs))
-        with _THREADS.limit(limits=1):  # numpy's threads and scipy's would wait for each other
+        with on_one_thread():
             self._fit(np.concatenate(probs), np.concatenate(possible), np.repeat(weight, rows_each))
 
     def recall(self, person: str, keys: np.ndarray, probs: np.ndarray) -> Recalled:

@@ -57,6 +57,7 @@ class BeliefNode(ModelNode[Pipeline]):
         self._beliefs = advertise(self, Belief, "belief")
         # rosbags makes and packs a list of poses in under half the time that rclpy takes.
         self._types = installed_types(_BELIEF_TYPE)
+        self._types.get_msgdef(_BELIEF_TYPE)  # compiles the packer, before a frame waits for it
         self._maker = MessageMaker(self._types.types.__getitem__, np.array)
         self._episode_ends = advertise(self, EpisodeEnd, "episode_end")
         self._heartbeats, self._run_id = advertise(self, Heartbeat, "heartbeat"), time.time_ns()

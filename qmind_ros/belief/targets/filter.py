@@ -8,6 +8,7 @@ from qmind_ros.belief.kernels import geometry, pairs, records
 from qmind_ros.belief.kernels.jit import compiled
 from qmind_ros.belief.targets.parameters import SIGNALS, TargetNetwork
 from qmind_ros.belief.targets.scenes import Scenes
+from qmind_ros.belief.threads import on_one_thread
 
 MOST_FORGOTTEN = 2.0  # memories in a frame; more would only make the logits huge
 
@@ -44,9 +45,10 @@ class RunningTargets:
         bounds = scenes.bounds + np.arange(frames + 1)
         trace = TargetTrace(np.empty(bounds[-1]), bounds, np.empty(frames))
         order, state = (scenes.bounds, scenes.previous, scenes.fresh), (self.rho, self._context)
-        self.rho, self._context = self._filter(
-            weighed, *order, *state, self._work, trace.probs, trace.coherence
-        )
+        with on_one_thread():  # or a frame with 60 targets takes twenty times as long
+            self.rho, self._context = self._filter(
+                weighed, *order, *state, self._work, trace.probs, trace.coherence
+            )
         return trace, activations.layers[-2].take(activations.chosen, axis=0)
 
 
