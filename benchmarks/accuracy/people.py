@@ -66,6 +66,15 @@ def row(name: str, runs: list[dict[str, Any]]) -> list[str]:
     ]
 
 
+def losses_row(name: str, runs: list[dict[str, Any]]) -> list[str]:
+    """Each variant's held-out log loss, with a * if it was dropped for any seed."""
+    cells = [name]
+    for own in zip(*(run["candidates"] for run in runs), strict=True):
+        mark = "*" if any(each["dropped"] for each in own) else ""
+        cells.append(f"{np.mean([each['loss'] for each in own]):.3f}{mark}")
+    return cells
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
@@ -78,7 +87,10 @@ def main() -> None:
         for seed in range(given.seeds)
     ]
     header = ["Set", "Test cost", "Held-out cost", "Accuracy", "Log loss", "Chosen", "CPU time"]
-    print_table(header, map(row, given.sets, map(list, zip(*runs, strict=True))))
+    by_set = [*map(list, zip(*runs, strict=True))]
+    print_table(header, map(row, given.sets, by_set))
+    variants = [each["name"] for each in runs[0][0]["candidates"]]
+    print_table(["Set", *variants], map(losses_row, given.sets, by_set))
     print(f"\nMean test cost: {np.mean([run['cost'] for each in runs for run in each]):.4f}")
 
 
