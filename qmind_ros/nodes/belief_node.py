@@ -1,5 +1,6 @@
 """Sensor messages in, one `Belief` a frame out."""
 
+import gc
 import sys
 import time
 from collections.abc import Iterator
@@ -67,6 +68,7 @@ class BeliefNode(ModelNode[Pipeline]):
         self._forgotten = advertise(self, String, "forgotten")
         self.create_service(Forget, "forget", self._on_forget)
         self.autostart()
+        gc.freeze()  # so that no frame waits while numba's objects are searched for garbage
 
     def on_parameters(self, changed: dict[str, Any]) -> None:
         """The old model goes on until the kernels of the new one are ready."""

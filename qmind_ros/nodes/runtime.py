@@ -1,6 +1,5 @@
 """Running a node: the ROS context, the executor, signals and the QoS of our topics."""
 
-import gc
 import importlib
 import os
 import signal
@@ -141,7 +140,6 @@ def run_node(make_node: Callable[[], Node], arguments: Sequence[str] | None = No
     try:
         with ros_context(arguments):
             node = make_node()
-            gc.freeze()  # so that no frame waits while the libraries' objects are searched
             try:
                 spin(node, until=lambda: getattr(node, "exit_code", None) is not None)
             finally:
