@@ -36,11 +36,20 @@ class Judge:
         self._counts["repeated ids"] += commitment.id in self.open or commitment.id in self._ends
         self.open[commitment.id] = commitment.person
 
-    def end(self, ids: list[int], cause: str, is_kill: bool = False) -> None:
-        end = End(time.monotonic(), f"{cause}, at frame {self._counts['frames']:,}", is_kill)
+    def end(self, ids: list[int], cause: str) -> None:
         for each in ids:
             self.open.pop(each, None)
-            self._ends.setdefault(each, end)
+            self._ends.setdefault(each, self._end_now(cause, is_kill=False))
+
+    def note_kill(self, node: str) -> None:
+        """It ends all that stands. The news of an end just before it may die with the node."""
+        end = self._end_now(f"killing {node}", is_kill=True)
+        recent = (each for each, own in self._ends.items() if end.at - own.at < GRACE_SECONDS)
+        self._ends |= dict.fromkeys([*recent, *self.open], end)
+        self.open.clear()
+
+    def _end_now(self, cause: str, is_kill: bool) -> End:
+        return End(time.monotonic(), f"{cause}, at frame {self._counts['frames']:,}", is_kill)
 
     def end_person(self, person: str) -> None:
         self.end([each for each, whose in self.open.items() if whose == person], "silence")

@@ -196,7 +196,7 @@ class Soak:
         self.counts[f"{name} killed"] += 1
         self._out.unfollow(f"{NAMESPACE}/{name}")
         self._nodes.kill(name)
-        self.judge.end(list(self.judge.open), f"killing {name}", is_kill=True)
+        self.judge.note_kill(name)
         self._go_on(5 * RATE)
         self._nodes.start(name, MODELS[self.counts["model swap"] % 2])
         self._wait_for_nodes()
